@@ -1,0 +1,69 @@
+// Command viewcount counts views exactly, from a Kafka topic into Postgres.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	_ "time/tzdata" // a static binary in an empty image has no zone files
+
+	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
+)
+
+type commands struct {
+	Completion kongplete.InstallCompletions `cmd:"" help:"Print the line that sets up tab completion in your shell."`
+
+	Version kong.VersionFlag `help:"Print the version." env:"-"`
+}
+
+// usageError is a wrong call that only a command can tell. It exits with status 2.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error {
+	return usageError{fmt.Errorf(format, args...)}
+}
+
+func newParser() *kong.Kong {
+	return kong.Must(&commands{},
+		kong.Name("viewcount"),
+		kong.Description("Counts views exactly, from a Kafka topic into Postgres."),
+		kong.DefaultEnvars("VIEWCOUNT"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Vars{"version": version()},
+	)
+}
+
+func main() {
+	os.Exit(execute(os.Args[1:]))
+}
+
+func execute(args []string) int {
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	parser := newParser()
+	kongplete.Complete(parser)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	call, err := parser.Parse(args)
+	if err != nil {
+		parser.Errorf("%s (see viewcount --help)", err)
+		return 2
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	call.BindTo(ctx, (*context.Context)(nil))
+	if err = call.Run(); err == nil {
+		return 0
+	}
+	parser.Errorf("%s", err)
+	if errors.As(err, new(usageError)) {
+		return 2
+	}
+	return 1
+}
