@@ -23,6 +23,7 @@ var (
 )
 
 const (
+	devBroker          = "127.0.0.1:19092"
 	defaultBufferBytes = 32 << 20
 	smallestEventBytes = 64 // turns the bound in bytes into one in records, which cost memory too
 	dropLogInterval    = 10 * time.Second
@@ -30,7 +31,7 @@ const (
 
 // Config sets up a [Publisher]. Its zero value publishes to `viewcount dev`.
 type Config struct {
-	Brokers []string // default: 127.0.0.1:9092
+	Brokers []string // default: 127.0.0.1:19092
 	Topic   string   // default: views
 
 	// Kafka holds further client options, such as TLS and SASL. They overrule the publisher's own.
@@ -74,7 +75,11 @@ type Publisher struct {
 func NewPublisher(config Config) (*Publisher, error) {
 	config.Topic = cmp.Or(config.Topic, "views")
 	config.BufferBytes = cmp.Or(config.BufferBytes, defaultBufferBytes)
+	if len(config.Brokers) == 0 {
+		config.Brokers = []string{devBroker}
+	}
 	options := []kgo.Opt{
+		kgo.SeedBrokers(config.Brokers...),
 		kgo.DefaultProduceTopic(config.Topic),
 		kgo.ProducerBatchCompression(kgo.Lz4Compression()),
 		kgo.ProducerLinger(2 * time.Millisecond),
@@ -82,9 +87,6 @@ func NewPublisher(config Config) (*Publisher, error) {
 		kgo.MaxBufferedRecords(config.BufferBytes / smallestEventBytes),
 		kgo.RecordDeliveryTimeout(config.Timeout),
 		kgo.MetadataMinAge(time.Second), // find a new leader soon
-	}
-	if len(config.Brokers) > 0 {
-		options = append(options, kgo.SeedBrokers(config.Brokers...))
 	}
 	client, err := kgo.NewClient(append(options, config.Kafka...)...)
 	if err != nil {
