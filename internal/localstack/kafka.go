@@ -1,0 +1,136 @@
+package localstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// StartKafka starts Apache Kafka as one KRaft node, through the kafka-run-class
+// on the PATH. The settings are those of server.properties; "listeners" and
+// "advertised.listeners" add to the plain listener that is always there.
+func StartKafka(ctx context.Context, config Config) (Server, error) {
+	launcher, err := exec.LookPath("kafka-run-class")
+	if err != nil {
+		return nil, fmt.Errorf("%w; .ci/install/kafka installs it", err)
+	}
+	if err := config.prepare(); err != nil {
+		return nil, err
+	}
+	clusterID, err := config.token("cluster-id")
+	if err != nil {
+		return nil, err
+	}
+	properties := config.path("server.properties")
+	if err := writeKafkaProperties(properties, config); err != nil {
+		return nil, err
+	}
+	broker := &process{
+		Config:      config,
+		name:        "Apache Kafka",
+		command:     []string{launcher, "kafka.Kafka", properties},
+		stopSignal:  syscall.SIGTERM,
+		crashSignal: syscall.SIGKILL,
+		ready:       func(ctx context.Context) error { return kafkaReady(ctx, config.Address()) },
+	}
+	err = broker.setUp(ctx, launcher, "kafka.tools.StorageTool", "format",
+		"--ignore-formatted", "--cluster-id="+clusterID, "--config", properties)
+	if err != nil {
+		return nil, err
+	}
+	return broker, broker.Start(ctx)
+}
+
+func writeKafkaProperties(path string, config Config) error {
+	port, err := FreePort()
+	if err != nil {
+		return err
+	}
+	controller, plain := Config{Port: port}.Address(), "PLAINTEXT://"+config.Address()
+	settings := map[string]string{
+		"process.roles":              "broker,controller",
+		"node.id":                    "1",
+		"controller.quorum.voters":   "1@" + controller,
+		"controller.listener.names":  "CONTROLLER",
+		"inter.broker.listener.name": "PLAINTEXT",
+		"log.dirs":                   config.path("data"),
+		"auto.create.topics.enable":  "false",
+		"listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT," +
+			"SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL",
+
+		"offsets.topic.num.partitions":             "1",
+		"offsets.topic.replication.factor":         "1",
+		"transaction.state.log.num.partitions":     "1",
+		"transaction.state.log.replication.factor": "1",
+		"transaction.state.log.min.isr":            "1",
+
+		// Groups form at once and may have short sessions.
+		"group.initial.rebalance.delay.ms":         "0",
+		"group.min.session.timeout.ms":             "1000",
+		"group.consumer.min.session.timeout.ms":    "1000",
+		"group.consumer.min.heartbeat.interval.ms": "100",
+		"group.consumer.heartbeat.interval.ms":     "500",
+
+		// After a crash, the broker waits out its former self's session.
+		"broker.session.timeout.ms":    "5000",
+		"broker.heartbeat.interval.ms": "500",
+	}
+	maps.Copy(settings, config.Settings)
+	settings["listeners"] = strings.TrimSuffix(plain+",CONTROLLER://"+controller+","+settings["listeners"], ",")
+	settings["advertised.listeners"] = strings.TrimSuffix(plain+","+settings["advertised.listeners"], ",")
+	return writeSettings(path, "%s=%s\n", settings)
+}
+
+func writeSettings(path, format string, settings map[string]string) error {
+	var text []byte
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		text = fmt.Appendf(text, format, name, settings[name])
+	}
+	return os.WriteFile(path, text, 0o600)
+}
+
+func kafkaReady(ctx context.Context, address string) error {
+	return withAdmin(address, func(admin *kadm.Client) error {
+		metadata, err := admin.BrokerMetadata(ctx)
+		if err == nil && len(metadata.Brokers) == 0 {
+			return errors.New("the broker has not registered")
+		}
+		return err
+	})
+}
+
+func withAdmin(address string, use func(*kadm.Client) error) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.RequestRetries(0), kgo.MetadataMinAge(10*time.Millisecond))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return use(kadm.NewClient(client))
+}
+
+// CreateTopic makes a topic unless it exists, and waits until it can be used.
+func CreateTopic(ctx context.Context, address, topic string, partitions int32, settings map[string]*string) error {
+	ctx, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	return withAdmin(address, func(admin *kadm.Client) error {
+		_, err := admin.CreateTopic(ctx, partitions, 1, settings, topic)
+		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+			return fmt.Errorf("creating the topic %s: %w", topic, err)
+		}
+		return poll(ctx, func() error {
+			ends, err := admin.ListEndOffsets(ctx, topic)
+			return errors.Join(err, ends.Error())
+		})
+	})
+}
