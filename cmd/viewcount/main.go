@@ -16,6 +16,12 @@ import (
 )
 
 type commands struct {
+	Serve serveCommand `cmd:"" help:"Serve the HTTP API and the dashboard."`
+
+	Get     getCommand     `cmd:"" help:"Print the counts of items."`
+	Top     topCommand     `cmd:"" help:"Print the most viewed items."`
+	History historyCommand `cmd:"" help:"Print an item's counts by day or by hour."`
+
 	Completion kongplete.InstallCompletions `cmd:"" help:"Print the line that sets up tab completion in your shell."`
 
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
