@@ -117,44 +117,6 @@ func (p *Publisher) Publish(view View) error {
 	return nil
 }
 
-// Send publishes the records as they are, and returns nil only when Kafka has
-// acknowledged them all. After an error some may have arrived or may still
-// arrive, so their bytes must stay unchanged. Set [Config.Timeout] to bound
-// both the wait and how late that can be.
-func (p *Publisher) Send(ctx context.Context, records []Record) error {
-	if len(records) == 0 {
-		return nil
-	}
-	var waiting atomic.Int64
-	waiting.Store(int64(len(records)))
-	outcome := make(chan error, 1)
-	p.produce(records, func(err error) {
-		if err != nil || waiting.Add(-1) == 0 {
-			select {
-			case outcome <- err:
-			default: // an earlier failure is the answer
-			}
-		}
-	})
-	return p.await(ctx, outcome)
-}
-
-func (p *Publisher) await(ctx context.Context, outcome <-chan error) error {
-	var silence <-chan time.Time
-	if p.config.Timeout > 0 {
-		// The client never times out a batch that a broker may have written.
-		silence = time.After(p.config.Timeout + time.Second)
-	}
-	select {
-	case err := <-outcome:
-		return err
-	case <-silence:
-		return fmt.Errorf("no answer from Kafka in %s", p.config.Timeout)
-	case <-ctx.Done():
-		return fmt.Errorf("wait for Kafka: %w", context.Cause(ctx))
-	}
-}
-
 // produce never blocks, and calls done once for each record.
 func (p *Publisher) produce(records []Record, done func(error)) {
 	if !p.admit(len(records)) {
