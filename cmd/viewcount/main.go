@@ -21,6 +21,7 @@ type commands struct {
 	Get     getCommand     `cmd:"" help:"Print the counts of items."`
 	Top     topCommand     `cmd:"" help:"Print the most viewed items."`
 	History historyCommand `cmd:"" help:"Print an item's counts by day or by hour."`
+	Send sendCommand `cmd:"" help:"Publish views from JSON lines, CSV or access logs."`
 
 	Completion kongplete.InstallCompletions `cmd:"" help:"Print the line that sets up tab completion in your shell."`
 
