@@ -72,7 +72,7 @@ func (k Kafka) checkBrokers() error {
 }
 
 func (k Kafka) mechanism() (sasl.Mechanism, error) {
-	secret, err := password(k.Password, "--kafka-password-file", k.PasswordFile)
+	secret, err := Secret(k.Password, "--kafka-password-file", k.PasswordFile)
 	if err != nil {
 		return nil, err
 	}
@@ -109,5 +109,9 @@ func (k Kafka) Open(ctx context.Context, extra ...kgo.Opt) (*kgo.Client, error) 
 }
 
 func kafkaTemporary(err error) bool {
+	// A broker hangs up on a client that has not logged in. Only the text tells that from other hang-ups.
+	if strings.Contains(err.Error(), "is SASL missing") {
+		return false
+	}
 	return networkFailure(err) || kerr.IsRetriable(err)
 }

@@ -52,7 +52,7 @@ func (p Postgres) config() (*pgxpool.Config, error) {
 		return nil, errURL("--postgres", "postgres://USER:PASSWORD@HOST:5432/DATABASE?sslmode=verify-full")
 	}
 	conn := config.ConnConfig
-	if conn.Password, err = password(conn.Password, "--postgres-password-file", p.PasswordFile); err != nil {
+	if conn.Password, err = Secret(conn.Password, "--postgres-password-file", p.PasswordFile); err != nil {
 		return nil, err
 	}
 	// Statements go unnamed, but their parameters' types are cached, so arrays still travel in binary.

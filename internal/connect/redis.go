@@ -83,10 +83,10 @@ func (r Redis) options() (*redis.UniversalOptions, error) {
 	if err != nil {
 		return nil, err
 	}
-	if options.Password, err = password(options.Password, "--redis-password-file", r.PasswordFile); err != nil {
+	if options.Password, err = Secret(options.Password, "--redis-password-file", r.PasswordFile); err != nil {
 		return nil, err
 	}
-	options.SentinelPassword, err = password(options.SentinelPassword, "--redis-sentinel-password-file", r.SentinelPasswordFile)
+	options.SentinelPassword, err = Secret(options.SentinelPassword, "--redis-sentinel-password-file", r.SentinelPasswordFile)
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,8 @@ func readFile(flag, path string) ([]byte, error) {
 	return content, err
 }
 
-// password is the content of the file if one is named, or else the one given.
-func password(given, flag, path string) (string, error) {
+// Secret is the content of the file that the flag names, if it names one, or else the secret given.
+func Secret(given, flag, path string) (string, error) {
 	if path == "" {
 		return given, nil
 	}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -89,15 +88,7 @@ func writeKafkaProperties(path string, config Config) error {
 	maps.Copy(settings, config.Settings)
 	settings["listeners"] = strings.TrimSuffix(plain+",CONTROLLER://"+controller+","+settings["listeners"], ",")
 	settings["advertised.listeners"] = strings.TrimSuffix(plain+","+settings["advertised.listeners"], ",")
-	return writeSettings(path, "%s=%s\n", settings)
-}
-
-func writeSettings(path, format string, settings map[string]string) error {
-	var text []byte
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		text = fmt.Appendf(text, format, name, settings[name])
-	}
-	return os.WriteFile(path, text, 0o600)
+	return os.WriteFile(path, []byte(formatSettings("=", settings)), 0o600)
 }
 
 func kafkaReady(ctx context.Context, address string) error {

@@ -34,7 +34,11 @@ type Postgres struct {
 
 // URL logs in as viewcount, who is no superuser.
 func (p *Postgres) URL() string {
-	return "postgres://viewcount@" + p.Address() + "/viewcount"
+	return postgresURL(p.Config)
+}
+
+func postgresURL(config Config) string {
+	return "postgres://viewcount@" + config.Address() + "/viewcount"
 }
 
 // AdminURL logs in to the same database as the superuser.
@@ -49,6 +53,12 @@ func (p *Postgres) adminURL(database string) string {
 // DataDir is the folder that a file-level backup copies.
 func (p *Postgres) DataDir() string {
 	return p.path("cluster/data")
+}
+
+// WriteFile puts a file, such as a key or pg_hba.conf, in the data folder for the server to read.
+func (p *Postgres) WriteFile(name string, content []byte) error {
+	path := filepath.Join(p.DataDir(), name)
+	return errors.Join(os.WriteFile(path, content, 0o600), p.handOver(path))
 }
 
 // StartPostgres starts the installed Postgres, or else one that it fetches once.

@@ -50,6 +50,9 @@ func findPostgres(ctx context.Context, user *syscall.Credential, major string) (
 			return programs, nil
 		}
 	}
+	if err := ctx.Err(); err != nil {
+		return postgresPrograms{}, err
+	}
 	version, known := fetchable[cmp.Or(major, fetchedPostgres)]
 	if !known {
 		return postgresPrograms{}, fmt.Errorf("its data is from Postgres %s, and is left as it is; "+
@@ -67,7 +70,6 @@ func findPostgres(ctx context.Context, user *syscall.Credential, major string) (
 }
 
 func inspectPostgres(ctx context.Context, user *syscall.Credential, dir string) (postgresPrograms, error) {
-	// Packages of clients alone may have initdb too.
 	server, err := exec.LookPath(filepath.Join(dir, "postgres"))
 	if err != nil {
 		return postgresPrograms{}, err

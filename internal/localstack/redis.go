@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -50,7 +51,7 @@ func startRedis(ctx context.Context, config Config, settings map[string]string, 
 	}
 	settings["bind"], settings["port"], settings["dir"] = loopback, strconv.Itoa(config.Port), strconv.Quote(config.Dir)
 	maps.Copy(settings, config.Settings)
-	if err := writeSettings(config.path("redis.conf"), "%s %s\n", settings); err != nil {
+	if err := os.WriteFile(config.path("redis.conf"), []byte(formatSettings(" ", settings)), 0o600); err != nil {
 		return nil, err
 	}
 	redis := &process{

@@ -11,12 +11,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	mathrand "math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -80,6 +84,15 @@ func (c Config) token(name string) (string, error) {
 	return token, os.WriteFile(c.path(name), []byte(token), 0o600)
 }
 
+// formatSettings gives the lines of a configuration file, sorted by name.
+func formatSettings(separator string, settings map[string]string) string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		text.WriteString(name + separator + settings[name] + "\n")
+	}
+	return text.String()
+}
+
 var portsGiven sync.Map
 
 // FreePort finds an unused port. It lies below the range of outgoing
@@ -97,12 +110,21 @@ func FreePort() (port int, err error) {
 	return 0, errors.Join(errors.New("found no free port"), err)
 }
 
+// checkPort binds but does not listen: a child that is being forked just now
+// would keep a listener, and so the port, for a moment after it is closed.
 func checkPort(config Config) error {
-	listener, err := net.Listen("tcp", config.Address())
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		return err
 	}
-	return listener.Close()
+	defer syscall.Close(socket)
+	if err := syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1); err != nil {
+		return err
+	}
+	if err := syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: config.Port}); err != nil {
+		return fmt.Errorf("%s: %w", config.Address(), err)
+	}
+	return nil
 }
 
 // inProcess is what the servers that run as goroutines have in common.

@@ -31,8 +31,8 @@ func TestWindows(t *testing.T) {
 		"off":            {recount.Rules{Window: recount.Off}, 5},
 	} {
 		counts := recount.New(test.rules)
-		for _, minutes := range []time.Duration{0, 1, 40, 100, 180} {
-			counts.Add(recount.Event{Kind: "post", Item: "1", Viewer: "a", Time: sunday.Add(minutes * time.Minute)})
+		for _, minutes := range []int{0, 1, 40, 100, 180} {
+			counts.Add(recount.Event{Kind: "post", Item: "1", Viewer: "a", Time: sunday.Add(time.Duration(minutes) * time.Minute)})
 		}
 		assert.Equal(t, recount.Tally{Views: test.views, Hits: 5}, counts.Sum, name)
 	}
