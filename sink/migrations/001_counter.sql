@@ -41,7 +41,7 @@ CREATE TABLE {{.schema}}.checkpoints (
     version      bigint NOT NULL DEFAULT 0,
     owner        text,
     end_offset   bigint NOT NULL DEFAULT 0, -- the log's end, as the owner last saw it
-    front        timestamptz,               -- the event time that the owner has reached
+    front        timestamptz,               -- the event time that the owner has reached; with no lag, the clock's
     flushed_at   timestamptz,               -- an idle owner still writes this every few seconds
     caught_up_at timestamptz,
     records      bigint NOT NULL DEFAULT 0,
@@ -60,7 +60,7 @@ CREATE TABLE {{.schema}}.unsettled (
     first_offset bigint NOT NULL,
     last_offset  bigint NOT NULL,
     records      bigint NOT NULL,
-    cause        text NOT NULL CHECK (cause IN ('rejected', 'skipped', 'lost', 'recheck')),
+    cause        text NOT NULL CHECK (cause IN ('rejected', 'skipped', 'lost')),
     reason       text NOT NULL DEFAULT '',
     pending      boolean NOT NULL DEFAULT false, -- the partition's owner is to read these again
     noted_at     timestamptz NOT NULL DEFAULT now()
@@ -78,7 +78,7 @@ WHERE cause IN ('rejected', 'lost');
 CREATE TABLE {{.schema}}.activity (
     hour         timestamptz NOT NULL,
     partition    integer NOT NULL,
-    hits         bigint NOT NULL, -- only grows, until the counter's revision changes
+    hits         bigint NOT NULL, -- late ones too; only grows, until the counter's revision changes
     first_offset bigint NOT NULL,
     last_offset  bigint NOT NULL,
     flushed_at   timestamptz NOT NULL,

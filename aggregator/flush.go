@@ -1,0 +1,137 @@
+package aggregator
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+)
+
+const surveyEvery = 2 * time.Second
+
+// Flush is a batch, ready to be stored. Its lists are sorted, so that concurrent flushes lock in one order.
+type Flush struct {
+	Lease    Lease // the checkpoints must have exactly this version, and get the next
+	Progress []Progress
+	Claimed  []*Claimed // each shard must still have its generation
+	Deltas   iter.Seq[Delta]
+	Rejects  []*Reject
+	Activity []*Activity
+}
+
+// Delta is what a flush adds to one hour of one item.
+type Delta struct {
+	Item, Kind        []byte
+	Hour, Views, Hits int64
+}
+
+// flusher is the last stage: Postgres first, then Kafka's offsets.
+type flusher struct {
+	worker   *Worker
+	tenure   *tenure
+	survey   Survey
+	surveyed time.Time
+}
+
+func (f *flusher) flush(ctx context.Context, b *batch) error {
+	began := f.worker.Now()
+	flush := b.seal(f.tenure.lease())
+	checkpoints := make([]Checkpoint, len(flush.Progress))
+	for i := range flush.Progress {
+		f.compareWithLog(&flush.Progress[i])
+		checkpoints[i] = flush.Progress[i].Checkpoint
+	}
+	rear, err := f.worker.Store.Flush(ctx, flush)
+	if err != nil {
+		return err
+	}
+	f.tenure.rear.Store(rear)
+	f.tenure.flushes.Add(1)
+	f.worker.flushes.Add(1)
+	f.worker.caution.Store(max(f.worker.caution.Load()-1, 0))
+	f.worker.Observer.Flushed(flush, f.worker.Now().Sub(began))
+	f.worker.Committer.Commit(ctx, checkpoints)
+	return f.resurvey(ctx, checkpoints)
+}
+
+func (f *flusher) compareWithLog(p *Progress) {
+	if int(p.Partition) < len(f.survey.Partitions) {
+		extent := f.survey.Partitions[p.Partition]
+		p.End = max(p.End, extent.End)
+		p.CaughtUp = !extent.Offline && p.Next >= extent.End
+	}
+	p.End = max(p.End, p.Next)
+}
+
+// resurvey tells a quiet topic from one that is out of reach, truncated or made anew. A reader cannot.
+func (f *flusher) resurvey(ctx context.Context, checkpoints []Checkpoint) error {
+	if f.worker.Now().Sub(f.surveyed) < surveyEvery {
+		return nil
+	}
+	survey, err := f.worker.Log.Survey(ctx, checkpoints)
+	if err != nil {
+		return err
+	}
+	if survey.TopicID != f.survey.TopicID || slices.ContainsFunc(survey.Partitions, func(e Extent) bool { return e.Truncated }) {
+		return ErrLogChanged
+	}
+	f.survey, f.surveyed = survey, f.worker.Now()
+	return nil
+}
+
+// seal joins what the reader counted with what the claimer found.
+func (b *batch) seal(lease Lease) *Flush {
+	tallies := map[int32]*Tally{}
+	for i := range b.progress {
+		p := &b.progress[i]
+		tallies[p.Partition] = &p.Tally
+		if int(p.Partition) < len(b.verdicts.views) {
+			p.Tally.Views += b.verdicts.views[p.Partition]
+			p.Tally.Repeats -= b.verdicts.views[p.Partition]
+		}
+	}
+	b.rejectLate(tallies)
+	return &Flush{
+		Lease:    lease,
+		Progress: b.progress,
+		Claimed:  slices.SortedFunc(maps.Values(b.verdicts.journal), func(a, b *Claimed) int { return compareShards(a.Shard, b.Shard) }),
+		Deltas:   b.deltas(),
+		Rejects:  b.rejects,
+		Activity: slices.SortedFunc(maps.Values(b.activity), func(a, b *Activity) int {
+			return cmp.Or(cmp.Compare(a.Hour, b.Hour), cmp.Compare(a.Partition, b.Partition))
+		}),
+	}
+}
+
+// rejectLate takes back the hits whose windows had closed.
+func (b *batch) rejectLate(tallies map[int32]*Tally) {
+	slices.SortFunc(b.verdicts.late, func(x, y entry) int { return cmp.Compare(x.position, y.position) })
+	var run *Reject
+	for _, e := range b.verdicts.late {
+		partition, offset := e.position.Partition(), e.position.Offset()
+		b.rows.rows[e.row].hits--
+		tallies[partition].Repeats--
+		tallies[partition].Rejects++
+		if run == nil || run.Partition != partition || run.Last != offset-1 {
+			run = &Reject{Partition: partition, First: offset, Reason: ReasonWindowClosed}
+			b.rejects = append(b.rejects, run)
+		}
+		run.Last = offset
+		run.Records++
+	}
+}
+
+func (b *batch) deltas() iter.Seq[Delta] {
+	order := b.rows.sorted()
+	return func(yield func(Delta) bool) {
+		for _, key := range order {
+			r := &b.rows.rows[key.number]
+			views := int64(r.views) + int64(b.verdicts.wins[key.number])
+			if r.hits > 0 && !yield(Delta{b.rows.item(r), b.rows.kind(r), r.hour, views, int64(r.hits)}) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package aggregator
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	maxStretch = 5 * time.Second        // between flushes, while catching up
+	idleFlush  = 2 * time.Second        // an empty flush shows whether the lease still holds
+	maxWait    = 250 * time.Millisecond // in one poll, which a stop has to sit out
+
+	// Shares of the worker's memory. Two rounds and three batches may be under way at once.
+	roundShare = 0.16
+	batchShare = 0.16
+)
+
+// reader is the first stage. It judges records into rounds, and decides where rounds and batches end.
+type reader struct {
+	worker *Worker
+	judge  *judge
+	live   *stream // from the checkpoints on; nil in a recount
+	again  *stream // the pending ranges; nil once they are read
+	owned  []*partition
+
+	round                *round
+	spare                chan *round // what the claimer is done with
+	roundFrom, batchFrom time.Time
+	lastRecord           time.Time
+}
+
+func newReader(w *Worker, state State, survey Survey, pending map[int32][]Range) (_ *reader, err error) {
+	now := w.Now()
+	r := &reader{worker: w, spare: make(chan *round, 2), roundFrom: now, batchFrom: now, lastRecord: now}
+	if r.judge, err = newJudge(state); err != nil {
+		return nil, err
+	}
+	for _, checkpoint := range state.Checkpoints {
+		r.owned = append(r.owned, &partition{Progress: Progress{Checkpoint: checkpoint}})
+	}
+	r.round = r.newRound(newBatch(nil))
+	if r.again, err = r.openPending(survey, pending); err != nil {
+		return nil, err
+	}
+	if !w.Recount {
+		if r.live, err = r.openLive(survey); err != nil {
+			r.close()
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// step polls once, and returns a round if one has ended.
+func (r *reader) step(ctx context.Context) (*round, error) {
+	wait := r.wait()
+	if r.again != nil {
+		if err := r.pollPending(ctx, min(wait, maxWait/10)); err != nil {
+			return nil, err
+		}
+		wait = 0
+	}
+	if err := r.pollLive(ctx, wait); err != nil {
+		return nil, err
+	}
+	switch now := r.worker.Now(); {
+	case r.batchIsDue(now):
+		return r.cut(true), nil
+	case r.roundIsDue(now):
+		return r.cut(false), nil
+	}
+	return nil, nil
+}
+
+func (r *reader) wait() time.Duration {
+	left := r.worker.FlushInterval - r.worker.Now().Sub(r.batchFrom)
+	if left <= 0 {
+		return min(maxWait, r.worker.FlushInterval)
+	}
+	return min(left, maxWait)
+}
+
+func (r *reader) batchIsDue(now time.Time) bool {
+	age, interval := now.Sub(r.batchFrom), r.worker.FlushInterval
+	switch batch := r.round.batch; {
+	case batch.size() >= r.budget(batchShare):
+		return true
+	case !batch.moved:
+		return age >= idleFlush
+	case r.caughtUp(now):
+		return age >= interval
+	default:
+		return age >= max(maxStretch, interval)>>r.worker.caution.Load()
+	}
+}
+
+// roundIsDue lets rounds grow in a backlog, since Redis takes claims far faster when many reach one shard together.
+// Under live traffic they stay short, so that little is left to claim when the flush is due.
+func (r *reader) roundIsDue(now time.Time) bool {
+	size := int64(len(r.round.entries)) * entrySize
+	return size >= r.budget(roundShare) || size > 0 && r.caughtUp(now) && now.Sub(r.roundFrom) >= r.worker.FlushInterval/2
+}
+
+func (r *reader) budget(share float64) int64 {
+	return int64(float64(r.worker.Memory)*share) >> r.worker.caution.Load()
+}
+
+// caughtUp also holds when the log has gone quiet, as it does with a partition offline.
+func (r *reader) caughtUp(now time.Time) bool {
+	leading := r.live
+	if leading == nil {
+		leading = r.again
+	}
+	return leading == nil || !leading.lags() || now.Sub(r.lastRecord) >= maxWait
+}
+
+// cut ends the round, and with it the batch if flush is set.
+func (r *reader) cut(flush bool) *round {
+	ended, next := r.round, r.round.batch
+	r.roundFrom = r.worker.Now()
+	ended.rows = next.rows.len()
+	if ended.last = flush; flush {
+		for _, partition := range r.owned {
+			partition.report(next, r.roundFrom)
+		}
+		next, r.batchFrom = newBatch(next), r.roundFrom
+	}
+	r.round = r.newRound(next)
+	return ended
+}
+
+// newRound takes its memory from an earlier round, since fresh memory is slow to touch.
+func (r *reader) newRound(batch *batch) *round {
+	select {
+	case spare := <-r.spare:
+		return spare.reset(batch)
+	default:
+		return &round{batch: batch, spare: r.spare, capacity: int(float64(r.worker.Memory) * roundShare / entrySize)}
+	}
+}
+
+// exhausted tells that a recount has read all that it was to read.
+func (r *reader) exhausted() bool { return r.live == nil && r.again == nil }
+
+func (r *reader) close() {
+	r.live.close()
+	r.again.close()
+}

@@ -1,0 +1,75 @@
+package sink
+
+import (
+	"context"
+	"crypto/rand"
+
+	"github.com/viewcount/viewcount/aggregator"
+	"github.com/viewcount/viewcount/dedup"
+	"github.com/viewcount/viewcount/internal/rules"
+)
+
+// Counter is what a schema counts, and how.
+type Counter struct {
+	Topic, Group string
+	ClusterID    string
+	TopicIDs     []string
+	Key          []byte
+	Rules        rules.Rules
+	EarlierRules []rules.Rules
+	ClosedBefore int64
+	Revision     int64
+}
+
+// Counter reads the counter, or fails with a NoCounterError.
+func (s *Store) Counter(ctx context.Context) (Counter, error) {
+	return inTransaction(ctx, s, func(tx transaction) (Counter, error) { return tx.counter(ctx) })
+}
+
+func (tx transaction) counter(ctx context.Context) (Counter, error) {
+	counters, err := all[Counter](ctx, tx, "counter")
+	if err != nil {
+		return Counter{}, err
+	}
+	if len(counters) == 0 {
+		return Counter{}, NoCounterError{tx.store.Schema}
+	}
+	return counters[0], nil
+}
+
+// Create makes a counter that starts at the given offsets, unless another process has been first.
+// With a survey of no partitions, the counter will take the topic from its beginning once it exists.
+func (s *Store) Create(ctx context.Context, counter Counter, survey aggregator.Survey, starts []int64) error {
+	var key dedup.Key
+	rand.Read(key[:])
+	return s.transact(ctx, func(tx transaction) error {
+		created, err := tx.change(ctx, "create_counter", counter.Topic, counter.Group, key[:], counter.Rules)
+		if err != nil || created == 0 || len(survey.Partitions) == 0 {
+			return err
+		}
+		for partition, extent := range survey.Partitions {
+			if starts[partition] > extent.Start {
+				if err := tx.exec(ctx, "note_unsettled", partition, extent.Start, starts[partition], "skipped", ""); err != nil {
+					return err
+				}
+			}
+		}
+		return tx.addPartitions(ctx, survey, starts)
+	})
+}
+
+func (tx transaction) addPartitions(ctx context.Context, survey aggregator.Survey, starts []int64) error {
+	if err := tx.exec(ctx, "note_topic", survey.ClusterID, survey.TopicID); err != nil {
+		return err
+	}
+	return tx.exec(ctx, "add_checkpoints", starts, column(survey.Partitions, func(e aggregator.Extent) int64 { return e.End }))
+}
+
+// Checkpoints reads the checkpoints of all partitions.
+func (s *Store) Checkpoints(ctx context.Context) ([]aggregator.Checkpoint, error) {
+	return inTransaction(ctx, s, func(tx transaction) ([]aggregator.Checkpoint, error) { return tx.checkpoints(ctx) })
+}
+
+func (tx transaction) checkpoints(ctx context.Context) ([]aggregator.Checkpoint, error) {
+	return all[aggregator.Checkpoint](ctx, tx, "checkpoints")
+}

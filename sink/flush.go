@@ -1,0 +1,122 @@
+package sink
+
+import (
+	"context"
+	"slices"
+
+	"github.com/viewcount/viewcount/aggregator"
+	"github.com/viewcount/viewcount/dedup"
+)
+
+// Bounds on one statement, so that neither side holds much of a large flush twice.
+const (
+	statementRows  = 10_000
+	statementBytes = 1 << 20
+	journalRow     = 4096 * dedup.FingerprintSize
+)
+
+// Flush implements [aggregator.Store].
+func (s *Store) Flush(ctx context.Context, flush *aggregator.Flush) (rear int64, err error) {
+	return inTransaction(ctx, s, func(tx transaction) (int64, error) {
+		for _, step := range []func(context.Context, *aggregator.Flush) error{
+			tx.advanceCheckpoints, tx.holdGenerations, tx.addJournal, tx.addRejects, tx.addActivity, tx.addHourly, tx.addTotals,
+		} {
+			if err := step(ctx, flush); err != nil {
+				return 0, err
+			}
+		}
+		return value[int64](ctx, tx, "rear")
+	})
+}
+
+func (tx transaction) advanceCheckpoints(ctx context.Context, flush *aggregator.Flush) error {
+	type p = aggregator.Progress
+	number := func(field func(p) int64) []int64 { return column(flush.Progress, field) }
+	advanced, err := tx.change(ctx, "advance_checkpoints", flush.Lease.Version,
+		column(flush.Progress, func(p p) int32 { return p.Partition }),
+		number(func(p p) int64 { return p.Next }),
+		column(flush.Progress, func(p p) int32 { return p.Epoch }),
+		number(func(p p) int64 { return p.End }),
+		number(func(p p) int64 { return p.Front }),
+		column(flush.Progress, func(p p) bool { return p.CaughtUp }),
+		number(func(p p) int64 { return p.Tally.Views }),
+		number(func(p p) int64 { return p.Tally.Repeats }),
+		number(func(p p) int64 { return p.Tally.Bots }),
+		number(func(p p) int64 { return p.Tally.Passed }),
+		number(func(p p) int64 { return p.Tally.Rejects }),
+		number(func(p p) int64 { return p.Tally.NoViewer }),
+	)
+	if err == nil && advanced < int64(len(flush.Progress)) {
+		return aggregator.ErrFenced
+	}
+	return err
+}
+
+func (tx transaction) holdGenerations(ctx context.Context, flush *aggregator.Flush) error {
+	if len(flush.Claimed) == 0 {
+		return nil
+	}
+	shards := column(flush.Claimed, func(c *aggregator.Claimed) aggregator.Shard { return c.Shard })
+	held, err := value[int](ctx, tx, "hold_generations", shardColumns(shards)...)
+	if err == nil && held < len(shards) {
+		return aggregator.ErrStale
+	}
+	return err
+}
+
+func (tx transaction) addJournal(ctx context.Context, flush *aggregator.Flush) error {
+	var shards []aggregator.Shard
+	var rows [][]byte
+	size := 0
+	for i, claimed := range flush.Claimed {
+		for row := range slices.Chunk(slices.Concat(claimed.Won...), journalRow) {
+			shards, rows, size = append(shards, claimed.Shard), append(rows, row), size+len(row)
+		}
+		if size >= statementBytes || size > 0 && i == len(flush.Claimed)-1 {
+			if err := tx.exec(ctx, "add_journal", append(shardColumns(shards)[:2], rows)...); err != nil {
+				return err
+			}
+			shards, rows, size = shards[:0], rows[:0], 0
+		}
+	}
+	return nil
+}
+
+func (tx transaction) addRejects(ctx context.Context, flush *aggregator.Flush) error {
+	for _, p := range flush.Progress {
+		if p.ReadAgainTo > 0 {
+			if err := tx.exec(ctx, "strike_pending", p.Partition, p.ReadAgainTo); err != nil {
+				return err
+			}
+		}
+	}
+	type r = *aggregator.Reject
+	for runs := range slices.Chunk(flush.Rejects, statementRows) {
+		err := tx.exec(ctx, "add_rejects",
+			column(runs, func(r r) int32 { return r.Partition }),
+			column(runs, func(r r) int64 { return r.First }),
+			column(runs, func(r r) int64 { return r.Last }),
+			column(runs, func(r r) int64 { return r.Records }),
+			column(runs, func(r r) string { return r.Reason }))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx transaction) addActivity(ctx context.Context, flush *aggregator.Flush) error {
+	type a = *aggregator.Activity
+	for hours := range slices.Chunk(flush.Activity, statementRows) {
+		err := tx.exec(ctx, "add_activity",
+			column(hours, func(a a) int64 { return a.Hour }),
+			column(hours, func(a a) int32 { return a.Partition }),
+			column(hours, func(a a) int64 { return a.Hits }),
+			column(hours, func(a a) int64 { return a.First }),
+			column(hours, func(a a) int64 { return a.Last }))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,192 @@
+// Package sink is the counter in Postgres: its schema, the flush, the journal, and the corrections.
+package sink
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/viewcount/viewcount/internal/schema"
+)
+
+//go:embed sql/*.sql
+var statements embed.FS
+
+// Store reads and writes one counter. It is safe for concurrent use.
+type Store struct {
+	pool *pgxpool.Pool
+	sql  schema.Statements
+	Config
+}
+
+// Config says which counter a Store is for, and who uses it.
+type Config struct {
+	Schema string
+	// Owner is the name under which a worker holds checkpoints.
+	Owner string
+	// Timeout is how long a frozen process may hold a lock.
+	Timeout time.Duration
+
+	shadow string        // the prefix of a recount's tables
+	answer time.Duration // how long to wait for a statement; 0 for ever
+}
+
+// NewWorkerStore returns a store that gives up on a server that has stopped answering.
+func NewWorkerStore(pool *pgxpool.Pool, config Config) (*Store, error) {
+	config.answer = config.Timeout + 30*time.Second
+	return NewStore(pool, config)
+}
+
+// NewStore returns a store whose statements may take as long as they need.
+func NewStore(pool *pgxpool.Pool, config Config) (*Store, error) {
+	live := schema.Prefix(config.Schema)
+	sql, err := schema.Load(statements, "sql", "own.", live+config.shadow, "live.", live)
+	return &Store{pool: pool, sql: sql, Config: config}, err
+}
+
+// transaction runs named statements.
+type transaction struct {
+	pgx.Tx
+	store *Store
+}
+
+// transact runs work in a transaction, again and again while it fails to get a lock: it has then surely rolled back.
+func (s *Store) transact(ctx context.Context, work func(transaction) error) error {
+	for {
+		err := s.transactOnce(ctx, work)
+		if !hasCode(err, pgerrcode.LockNotAvailable) && !hasCode(err, pgerrcode.DeadlockDetected) {
+			return err
+		}
+		if err := s.endFrozenWriters(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Store) transactOnce(ctx context.Context, work func(transaction) error) error {
+	tx, err := s.begin(ctx, pgx.ReadCommitted, s.Timeout)
+	if err != nil {
+		return err
+	}
+	defer tx.rollback(ctx)
+	if err := work(tx); err != nil {
+		return err
+	}
+	ctx, cancel := s.untilAnswered(ctx)
+	defer cancel()
+	return named(tx.Commit(ctx))
+}
+
+// begin starts a transaction that Postgres ends if it stays idle for too long. With an idle of 0 it never does.
+func (s *Store) begin(ctx context.Context, isolation pgx.TxIsoLevel, idle time.Duration) (transaction, error) {
+	beginning, cancel := s.untilAnswered(ctx)
+	defer cancel()
+	begun, err := s.pool.BeginTx(beginning, pgx.TxOptions{IsoLevel: isolation})
+	if err != nil {
+		return transaction{}, named(err)
+	}
+	tx := transaction{begun, s}
+	if err := tx.exec(ctx, "limit_transaction", milliseconds(s.Timeout/2), milliseconds(idle), s.application()); err != nil {
+		tx.rollback(ctx)
+		return transaction{}, err
+	}
+	return tx, nil
+}
+
+func (s *Store) endFrozenWriters(ctx context.Context) error {
+	ctx, cancel := s.untilAnswered(ctx)
+	defer cancel()
+	_, err := s.pool.Exec(ctx, s.sql["end_frozen_writers"], s.application(), s.Timeout)
+	return named(err)
+}
+
+func (s *Store) application() string { return "viewcount writing " + s.Schema }
+
+func (s *Store) untilAnswered(ctx context.Context) (context.Context, context.CancelFunc) {
+	if s.answer == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, s.answer)
+}
+
+// rollback needs no check: pgx closes a connection that fails at it.
+func (tx transaction) rollback(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = tx.Rollback(ctx)
+}
+
+func (tx transaction) exec(ctx context.Context, name string, args ...any) error {
+	_, err := tx.change(ctx, name, args...)
+	return err
+}
+
+// change returns how many rows the statement wrote.
+func (tx transaction) change(ctx context.Context, name string, args ...any) (int64, error) {
+	ctx, cancel := tx.store.untilAnswered(ctx)
+	defer cancel()
+	tag, err := tx.Exec(ctx, tx.store.sql[name], args...)
+	return tag.RowsAffected(), named(err)
+}
+
+// all returns a statement's rows as structs, by the position of their fields.
+func all[T any](ctx context.Context, tx transaction, name string, args ...any) ([]T, error) {
+	return collect(ctx, tx, pgx.RowToStructByPos[T], tx.store.sql[name], args...)
+}
+
+// value returns the one value that a statement selects.
+func value[T any](ctx context.Context, tx transaction, name string, args ...any) (only T, err error) {
+	ctx, cancel := tx.store.untilAnswered(ctx)
+	defer cancel()
+	err = tx.QueryRow(ctx, tx.store.sql[name], args...).Scan(&only)
+	return only, named(err)
+}
+
+func collect[T any](ctx context.Context, tx transaction, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	ctx, cancel := tx.store.untilAnswered(ctx)
+	defer cancel()
+	rows, _ := tx.Query(ctx, sql, args...) // the rows carry the error
+	collected, err := pgx.CollectRows(rows, scan)
+	return collected, named(err)
+}
+
+// inTransaction is transact for work that has a result.
+func inTransaction[T any](ctx context.Context, s *Store, work func(transaction) (T, error)) (result T, err error) {
+	err = s.transact(ctx, func(tx transaction) (err error) {
+		result, err = work(tx)
+		return err
+	})
+	return result, err
+}
+
+// named says which server an error comes from.
+func named(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("postgres: %w", err)
+}
+
+func hasCode(err error, code string) bool {
+	var server *pgconn.PgError
+	return errors.As(err, &server) && server.Code == code
+}
+
+func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
+
+// column lists one field of each element, for unnest.
+func column[T, F any](elements []T, field func(T) F) []F {
+	fields := make([]F, len(elements))
+	for i, element := range elements {
+		fields[i] = field(element)
+	}
+	return fields
+}
