@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -45,6 +46,9 @@ type Worker struct {
 	caution atomic.Int32
 	flushes atomic.Int64
 }
+
+// RandomID is the Random of a real worker.
+func RandomID() int64 { return 1 + rand.Int64N(1<<62) }
 
 // Observer is told what a worker does, from any goroutine.
 type Observer interface {

@@ -3,6 +3,7 @@ package sink
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 
 	"github.com/viewcount/viewcount/aggregator"
 	"github.com/viewcount/viewcount/dedup"
@@ -19,6 +20,14 @@ type Counter struct {
 	EarlierRules []rules.Rules
 	ClosedBefore int64
 	Revision     int64
+}
+
+// CheckTopic fails if a topic was named that is not the counter's.
+func (c Counter) CheckTopic(schema, topic string) error {
+	if topic != "" && topic != c.Topic {
+		return fmt.Errorf("schema %q counts topic %q, not %q: correct --topic, or give another --schema for a second counter", schema, c.Topic, topic)
+	}
+	return nil
 }
 
 // Counter reads the counter, or fails with a NoCounterError.

@@ -13,15 +13,19 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
+
+	"github.com/viewcount/viewcount/internal/admin"
 )
 
 type commands struct {
+	Run runCommand `cmd:"" help:"Run one worker."`
+
 	Serve serveCommand `cmd:"" help:"Serve the HTTP API and the dashboard."`
 
 	Get     getCommand     `cmd:"" help:"Print the counts of items."`
 	Top     topCommand     `cmd:"" help:"Print the most viewed items."`
 	History historyCommand `cmd:"" help:"Print an item's counts by day or by hour."`
-	Send sendCommand `cmd:"" help:"Publish views from JSON lines, CSV or access logs."`
+	Send    sendCommand    `cmd:"" help:"Publish views from JSON lines, CSV or access logs."`
 
 	Completion kongplete.InstallCompletions `cmd:"" help:"Print the line that sets up tab completion in your shell."`
 
@@ -69,7 +73,7 @@ func execute(args []string) int {
 		return 0
 	}
 	parser.Errorf("%s", err)
-	if errors.As(err, new(usageError)) {
+	if errors.As(err, new(usageError)) || errors.As(err, new(admin.WrongCallError)) {
 		return 2
 	}
 	return 1
