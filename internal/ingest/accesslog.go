@@ -5,12 +5,9 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/viewcount/viewcount/event"
 )
-
-const logTimeLayout = "02/Jan/2006:15:04:05 -0700"
 
 // request is a line of the common or combined log format:
 //
@@ -48,7 +45,7 @@ func (r *reader) readRequest(logged request, line *Line) {
 	case !r.AllPaths && isAsset(item):
 		line.Passed = "a static asset (--all-paths counts them)"
 	default:
-		when, err := time.Parse(logTimeLayout, logged.time)
+		when, err := r.times.readLogged(logged.time)
 		if err != nil {
 			line.Invalid = Fault{"the time is not like " + logTimeLayout, logged.time}
 			return

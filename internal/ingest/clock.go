@@ -25,6 +25,9 @@ type clock struct {
 	date      string // the last one that was respelled; neighbouring rows share it
 	isoDate   string
 	dateCause string
+
+	logged     string // likewise for a log
+	loggedTime time.Time
 }
 
 func newClock(dateOrder string) (*clock, error) {
@@ -38,6 +41,19 @@ func markZoneless(t time.Time) time.Time {
 		return t.In(event.CounterZone)
 	}
 	return t
+}
+
+const logTimeLayout = "02/Jan/2006:15:04:05 -0700"
+
+func (c *clock) readLogged(text string) (time.Time, error) {
+	if text != c.logged || text == "" {
+		when, err := time.Parse(logTimeLayout, text)
+		if err != nil {
+			return time.Time{}, err
+		}
+		c.logged, c.loggedTime = text, when
+	}
+	return c.loggedTime, nil
 }
 
 // read takes an event's spellings of a time, and those of spreadsheets and people.

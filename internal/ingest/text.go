@@ -27,10 +27,11 @@ var errTooLong = Fault{Cause: "longer than 1 MiB"}
 // text is a file's content as UTF-8 with "\n" line ends.
 type text struct {
 	*bufio.Reader
+	source io.Reader
 }
 
 func newText(r io.Reader) *text {
-	return &text{bufio.NewReaderSize(r, maxLineBytes+len("\n"))}
+	return &text{bufio.NewReaderSize(r, maxLineBytes+len("\n")), r}
 }
 
 func openText(r io.Reader) (*text, error) {
@@ -53,7 +54,10 @@ func openText(r io.Reader) (*text, error) {
 // further than it must, since a pipe may have no more to give yet.
 func (t *text) lookAhead(done func(number int, line []byte) bool) (first string, err error) {
 	var seen []byte
-	defer func() { *t = *newText(io.MultiReader(bytes.NewReader(seen), t.Reader)) }()
+	defer func() {
+		unseen, _ := t.Peek(t.Buffered())
+		*t = *newText(io.MultiReader(bytes.NewReader(append(seen, unseen...)), t.source))
+	}()
 	for number, shown := 1, 0; shown < lookAheadLines && len(seen) < maxLineBytes && err == nil; number++ {
 		var line []byte
 		line, err = t.ReadSlice('\n')
