@@ -159,7 +159,7 @@ func (p *Publisher) settle(err error) error {
 	case errors.Is(err, kgo.ErrClientClosed), errors.Is(err, ErrClosed):
 		return ErrClosed
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		return fmt.Errorf("topic %q does not exist; create it or name another: %w", p.config.Topic, err)
+		return fmt.Errorf("topic %q does not exist; create it or name another", p.config.Topic)
 	}
 	return fmt.Errorf("publish to topic %q: %w", p.config.Topic, err)
 }

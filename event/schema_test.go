@@ -75,12 +75,12 @@ func TestViewsAgreeWithTheDecoder(t *testing.T) {
 	for range 2000 {
 		view := event.View{Item: id(), Kind: id(), Viewer: id(), IP: id(), EventID: id(), UserAgent: id(), Time: time.Unix(random.Int64N(2e9), 5e6)}
 		ids := map[rules.Field]string{rules.Item: view.Item, rules.Kind: view.Kind, rules.Viewer: view.Viewer, rules.IP: view.IP, rules.EventID: view.EventID}
-		var reasons string
+		acceptable := true
 		for field, text := range ids {
-			reasons += decode.CheckID(field, []byte(text))
+			acceptable = acceptable && decode.CheckID(field, []byte(text)) == ""
 		}
 		record, err := view.Record()
-		require.Equal(t, reasons == "", err == nil, "%q", view)
+		require.Equal(t, acceptable, err == nil, "%q", view)
 		if err != nil {
 			continue
 		}

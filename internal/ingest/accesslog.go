@@ -47,7 +47,7 @@ func (r *reader) readRequest(logged request, line *Line) {
 	default:
 		when, err := r.times.readLogged(logged.time)
 		if err != nil {
-			line.Invalid = Fault{"the time is not like " + logTimeLayout, logged.time}
+			line.Invalid = LineError{"the time is not like " + logTimeLayout, logged.time}
 			return
 		}
 		line.View = event.View{Item: item, IP: logged.address, UserAgent: logged.agent, Time: when}

@@ -38,10 +38,10 @@ func firstValue(field rules.Field, cells []string, columns []int) string {
 }
 
 // readID reads a field that is text, and checks it as a worker would.
-func readID(field rules.Field, cells []string, columns []int) (string, Fault) {
+func readID(field rules.Field, cells []string, columns []int) (string, LineError) {
 	id := firstValue(field, cells, columns)
 	if isRounded(id) {
-		fault := Fault{Cause: "a spreadsheet has rounded the " + field.String() + " to a number like 1.23E+15; export again with that column as text"}
+		fault := LineError{Cause: "a spreadsheet has rounded the " + field.String() + " to a number like 1.23E+15; export again with that column as text"}
 		if field == rules.Item {
 			fault.Detail = id
 		}
@@ -54,12 +54,12 @@ func readID(field rules.Field, cells []string, columns []int) (string, Fault) {
 	if strings.Contains(cause, "UTF-8") {
 		cause += "; save the file as CSV UTF-8"
 	}
-	return id, Fault{Cause: cause}
+	return id, LineError{Cause: cause}
 }
 
 // isSumLabel tells whether a cell reads like the label of a closing row of sums.
 func isSumLabel(cell string) bool {
-	if len(cell) > len("Grand total:") || cell == "" || !strings.Contains("TtSsGg", cell[:1]) {
+	if len(cell) > len("Grand total:") {
 		return false
 	}
 	switch rules.Fold(strings.TrimSuffix(cell, ":")) {

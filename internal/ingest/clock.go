@@ -57,19 +57,19 @@ func (c *clock) readLogged(text string) (time.Time, error) {
 }
 
 // read takes an event's spellings of a time, and those of spreadsheets and people.
-func (c *clock) read(cell string) (time.Time, Fault) {
+func (c *clock) read(cell string) (time.Time, LineError) {
 	when, refused := c.utc.ReadTime([]byte(cell))
 	if cell == "" || refused == "" && (!isNumber(cell) || isEpoch(cell, when)) {
-		return markZoneless(when), Fault{}
+		return markZoneless(when), LineError{}
 	}
 	text, cause := c.respell(cell)
 	if cause != "" {
-		return time.Time{}, Fault{cause, cell}
+		return time.Time{}, LineError{cause, cell}
 	}
 	if when, refused = c.utc.ReadTime(text); refused != "" {
-		return time.Time{}, Fault{unreadableTime, cell}
+		return time.Time{}, LineError{unreadableTime, cell}
 	}
-	return markZoneless(when), Fault{}
+	return markZoneless(when), LineError{}
 }
 
 func isNumber(cell string) bool { return strings.TrimLeft(cell, "0123456789.,Ee+") == "" }

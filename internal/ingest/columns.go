@@ -91,8 +91,8 @@ func (r *reader) readCells(table *columns, cells []string, line *Line) {
 		}
 	}
 	when := firstValue(rules.Time, cells, table.of[rules.Time])
-	if isSumLabel(cells[0]) && when == "" && len(table.of[rules.Time]) > 0 {
-		line.Invalid = Fault{"a row of sums, not a view; delete it", cells[0]}
+	if when == "" && len(table.of[rules.Time]) > 0 && isSumLabel(cells[0]) {
+		line.Invalid = LineError{"a row of sums, not a view; delete it", cells[0]}
 		return
 	}
 	line.View = event.View{

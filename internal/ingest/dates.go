@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -69,7 +70,7 @@ func splitDate(text string) (numbers []string, month int) {
 	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",./-年月日년월일", r) }
 	for word := range strings.FieldsFuncSeq(strings.ToLower(text), isSeparator) {
 		switch suffix := strings.TrimLeft(word, digits); {
-		case suffix != word && (suffix == "" || strings.Contains(" st nd rd th ", " "+suffix+" ")):
+		case suffix != word && slices.Contains([]string{"", "st", "nd", "rd", "th"}, suffix):
 			numbers = append(numbers, strings.TrimSuffix(word, suffix))
 		case month == 0 && nameIndex[time.Month](word, 1, 12) > 0:
 			month = nameIndex[time.Month](word, 1, 12)

@@ -30,18 +30,18 @@ type Line struct {
 	Number  int        // of the first line, from 1
 	View    event.View // set unless the line was passed over or is invalid
 	Passed  string     // why a sound line is no view
-	Invalid Fault
+	Invalid LineError
 
 	mayShare bool // the next one may start on the same line, as in a JSON array
 }
 
-// Fault is what is wrong with a line. Causes are few, so that lines group by them.
-type Fault struct {
+// LineError is what is wrong with a line. Causes are few, so that lines group by them.
+type LineError struct {
 	Cause  string
 	Detail string // the offending value, unless it could name a viewer
 }
 
-func (f Fault) Error() string {
+func (f LineError) Error() string {
 	if f.Detail == "" {
 		return f.Cause
 	}
@@ -87,8 +87,12 @@ func (r *reader) emit(line *Line) error {
 	return r.each(line)
 }
 
-// jsonDocument matches the start of a JSON array, or of an object laid out over several lines.
-var jsonDocument = regexp.MustCompile(`^(\{$|\[\s*($|[{\]]))`)
+var (
+	// jsonDocument matches the start of an array, or of an object laid out over several lines.
+	jsonDocument = regexp.MustCompile(`^(\{$|\[\s*($|[{\]]))`)
+	// jsonLine allows for Schema Registry's prefix, which a dump of a topic has.
+	jsonLine = regexp.MustCompile(`^(\x00.{1,4})?\{`)
+)
 
 // read finds the first line that shows the format, and reads the file as that.
 func (r *reader) read() error {
@@ -103,7 +107,7 @@ func (r *reader) read() error {
 		switch {
 		case allows("jsonl") && jsonDocument.Match(line):
 			read = r.readJSONDocument
-		case allows("jsonl") && line[0] == '{', r.Format == "json", r.Format == "jsonl":
+		case allows("jsonl") && jsonLine.Match(line), r.Format == "json", r.Format == "jsonl":
 			read = r.readJSONLines
 		case allows("log") && isRequest, r.Format == "log":
 			read = r.readLog

@@ -81,6 +81,7 @@ func TestEveryWayOfSavingGivesTheSameViews(t *testing.T) {
 		"other names":     "Note,Viewed At,userId,Session-ID,Post ID\n\"a\nb\",2026-03-15T10:00:00Z,,u1,café\n,2026-03-15 11:00,,,42\n",
 		"joined files":    "item,viewer,time\ncafé,u1,2026-03-15T10:00:00Z\n\uFEFFtime,item,viewer\n2026-03-15 11:00,42,\n",
 		"JSON lines":      "\n" + first + "\r\n\n" + `{"postId":42,"extra":[1],"time":[2026,3,15,11,0]}`,
+		"topic dump":      "\x00\x00\x00\x01\x9c" + first + "\n\x00\x00\x00\x00\x01" + second,
 		"JSON array":      "[" + first + "," + second + "]",
 		"indented JSON":   strings.NewReplacer("{", "{\n  ", "}", "\n}").Replace(first + "\n" + second),
 	} {

@@ -29,7 +29,7 @@ func Send(ctx context.Context, publisher *event.Publisher, r io.Reader, options 
 	go func() { acknowledged <- s.collect(context.WithoutCancel(ctx), stop) }()
 
 	err := Read(&flushingReader{interruptible(ctx, r), s.flush}, options, s.add)
-	var fault Fault
+	var fault LineError
 	if !errors.As(err, &fault) || fault.Cause != ambiguousDate { // the flag may change how earlier lines read
 		s.flush()
 	}

@@ -38,7 +38,7 @@ func newCSV(r io.Reader, separator rune) *csv.Reader {
 type row struct {
 	number int
 	cells  []string // valid until the next row
-	fault  Fault
+	fault  LineError
 }
 
 // rows calls each for the rows from the given line on.
@@ -88,11 +88,11 @@ func (r *row) tidy(lazyQuotes bool) (filled bool) {
 	return filled
 }
 
-func quoteFault(swallowed int) Fault {
+func quoteFault(swallowed int) LineError {
 	if swallowed > 0 {
-		return Fault{"a quote is not closed, and takes later lines with it", fmt.Sprintf("%d more", swallowed)}
+		return LineError{"a quote is not closed, and takes later lines with it", fmt.Sprintf("%d more", swallowed)}
 	}
-	return Fault{Cause: `a stray quote; put the whole cell in quotes, and write each one inside it as ""`}
+	return LineError{Cause: `a stray quote; put the whole cell in quotes, and write each one inside it as ""`}
 }
 
 // layout is what a header says of the rows below it.
@@ -110,14 +110,14 @@ func newLayout(header []string, read ...[]int) layout {
 }
 
 // check finds rows whose cells have slipped out of their columns.
-func (l layout) check(r row) Fault {
+func (l layout) check(r row) LineError {
 	switch {
 	case r.fault.Cause != "":
 		return r.fault
 	case len(r.cells) < l.needed:
-		return Fault{Cause: "fewer cells than the header has; it may be cut short, or a note"}
+		return LineError{Cause: "fewer cells than the header has; it may be cut short, or a note"}
 	case len(r.cells) > l.width && strings.Join(r.cells[l.width:], "") != "":
-		return Fault{Cause: "more cells than the header has; put quotes around a cell that holds the separator"}
+		return LineError{Cause: "more cells than the header has; put quotes around a cell that holds the separator"}
 	}
-	return Fault{}
+	return LineError{}
 }

@@ -39,7 +39,7 @@ type Tally struct {
 
 // group is the lines that share a cause.
 type group struct {
-	first Fault
+	first LineError
 	count int64
 	lines []string // the first few
 }
@@ -48,7 +48,7 @@ type group struct {
 func (t *Tally) Note(line *Line, now time.Time) (_ event.Record, isView bool) {
 	if line.Passed != "" {
 		t.Passed++
-		addToGroup(&t.passed, Fault{Cause: line.Passed}, line.Number)
+		addToGroup(&t.passed, LineError{Cause: line.Passed}, line.Number)
 		return event.Record{}, false
 	}
 	if line.Invalid.Cause == "" {
@@ -83,7 +83,7 @@ func (t *Tally) encode(view *event.View, now time.Time) (event.Record, error) {
 	return record, nil
 }
 
-func addToGroup(groups *[]group, fault Fault, line int) (count int64) {
+func addToGroup(groups *[]group, fault LineError, line int) (count int64) {
 	i := slices.IndexFunc(*groups, func(g group) bool { return g.first.Cause == fault.Cause })
 	if i < 0 {
 		i, *groups = len(*groups), append(*groups, group{first: fault})

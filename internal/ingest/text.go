@@ -22,7 +22,7 @@ const (
 	meteredBytes   = 4 << 10 // keeps a parser's read-ahead short, since finding its line walks it
 )
 
-var errTooLong = Fault{Cause: "longer than 1 MiB"}
+var errTooLong = LineError{Cause: "longer than 1 MiB"}
 
 // text is a file's content as UTF-8 with "\n" line ends.
 type text struct {
@@ -98,7 +98,7 @@ func (t *text) lines(each func(number int, line []byte) error) error {
 				return err
 			}
 		}
-		if err != nil {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 	}

@@ -98,14 +98,14 @@ func (t *totals) setHeader(header []string) {
 
 // isSum knows a closing row of sums by its label and by its number.
 func (t *totals) isSum(next row) bool {
-	if t.rows == 0 || t.check(next).Cause != "" || !slices.ContainsFunc(next.cells, isSumLabel) {
+	if t.rows == 0 || t.check(next).Cause != "" {
 		return false
 	}
 	views, fault := readCount(next.cells[t.views[0]], t.separator)
-	return fault.Cause == "" && views == t.sum
+	return fault.Cause == "" && views == t.sum && slices.ContainsFunc(next.cells, isSumLabel)
 }
 
-func (t *totals) read(next row) (kind, item string, views int64, fault Fault) {
+func (t *totals) read(next row) (kind, item string, views int64, fault LineError) {
 	if fault = t.check(next); fault.Cause != "" {
 		return "", "", 0, fault
 	}
@@ -118,12 +118,12 @@ func (t *totals) read(next row) (kind, item string, views int64, fault Fault) {
 // groupedNumber matches 1234, 1,234, 1.234, 1 234, 1'234 and 1,23,456, perhaps with .0 or ,00 after it.
 var groupedNumber = regexp.MustCompile(`^(\d+|[1-9]\d{0,2}(?:[,.'’ \x{a0}\x{202f}]\d{2,3})*[,.'’ \x{a0}\x{202f}]\d{3})(?:[.,]00?)?$`)
 
-func readCount(cell string, separator rune) (int64, Fault) {
+func readCount(cell string, separator rune) (int64, LineError) {
 	if views, err := strconv.ParseUint(cell, 10, 63); err == nil {
-		return int64(views), Fault{}
+		return int64(views), LineError{}
 	}
 	if isRounded(cell) {
-		return 0, Fault{"a spreadsheet has rounded the views; format that column as a whole number", cell}
+		return 0, LineError{"a spreadsheet has rounded the views; format that column as a whole number", cell}
 	}
 	// Spreadsheets separate cells with ";" where the decimal mark is a comma.
 	decimalMark := "."
@@ -136,14 +136,14 @@ func readCount(cell string, separator rune) (int64, Fault) {
 	}
 	groups := strings.FieldsFunc(whole, func(r rune) bool { return r < '0' || r > '9' })
 	if len(groups) == 0 {
-		return 0, Fault{"the views are not a whole number of 0 or more", cell}
+		return 0, LineError{"the views are not a whole number of 0 or more", cell}
 	}
 	if whole == cell && strings.Count(whole, decimalMark) == 1 {
-		return 0, Fault{"the mark in the views could be a decimal mark or a thousands separator; write digits alone", cell}
+		return 0, LineError{"the mark in the views could be a decimal mark or a thousands separator; write digits alone", cell}
 	}
 	views, err := strconv.ParseInt(strings.Join(groups, ""), 10, 64)
 	if err != nil {
-		return 0, Fault{"the views do not fit in 64 bits", cell}
+		return 0, LineError{"the views do not fit in 64 bits", cell}
 	}
-	return views, Fault{}
+	return views, LineError{}
 }
