@@ -18,6 +18,8 @@ import (
 )
 
 type commands struct {
+	Dev devCommand `cmd:"" help:"Run the whole system on this machine, with nothing to set up."`
+
 	Run runCommand `cmd:"" help:"Run one worker."`
 
 	Serve serveCommand `cmd:"" help:"Serve the HTTP API and the dashboard."`

@@ -3,7 +3,12 @@
 package connect_test
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +19,7 @@ import (
 
 	"github.com/viewcount/viewcount/internal/connect"
 	"github.com/viewcount/viewcount/internal/localstack"
+	"github.com/viewcount/viewcount/internal/recount"
 	"github.com/viewcount/viewcount/internal/testenv"
 )
 
@@ -137,4 +143,32 @@ func TestSecuredServers(t *testing.T) {
 		requireRefusal(t, with(s.postgres, func(p *connect.Postgres) { p.URL = base + "?sslmode=disable" }), "no encryption")
 		requireRefusal(t, with(s.postgres, func(p *connect.Postgres) { p.URL = base + "?sslmode=verify-full&sslrootcert=" + stranger }), "unknown authority")
 	})
+	t.Run("worker", s.countExactly)
+}
+
+// countExactly runs the real worker, with its settings given as a deployment would give them.
+func (s *secured) countExactly(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	worker := exec.CommandContext(ctx, testenv.Binary(t), "run", "--flush-interval=100ms",
+		"--brokers", s.kafka.Brokers[0], "--kafka-ca", s.kafka.Certificates.CA, "--kafka-sasl", s.kafka.SASL, "--kafka-user", s.kafka.User,
+		"--redis", s.redis.URL, "--redis-password-file", s.passwordFile,
+		"--redis-ca", s.redis.Certificates.CA, "--redis-cert", s.redis.Certificates.Cert, "--redis-key", s.redis.Certificates.Key)
+	worker.Env = append(os.Environ(), "VIEWCOUNT_KAFKA_PASSWORD="+secret,
+		"VIEWCOUNT_POSTGRES="+strings.Replace(s.postgres.URL, "worker@", "worker:"+secret+"@", 1))
+	var log bytes.Buffer
+	worker.Stdout, worker.Stderr = &log, &log
+	require.NoError(t, worker.Start())
+
+	workload := recount.Workload{Events: 20_000, Repeats: 0.3}
+	require.NoError(t, workload.Publish(ctx, s.mutualKafka))
+	pool, err := s.postgres.Open(ctx, 1)
+	require.NoError(t, err)
+	defer pool.Close()
+	err = recount.Of(recount.Rules{}, workload).Check(ctx, s.kafka, pool, s.postgres.Schema)
+	err = errors.Join(err, worker.Process.Signal(os.Interrupt), worker.Wait())
+	require.NoError(t, err, log.String())
+	require.Contains(t, log.String(), "worker started")
+	require.NotContains(t, log.String(), secret)
+	require.NotContains(t, log.String(), "NOPERM")
 }
