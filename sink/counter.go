@@ -22,6 +22,14 @@ type Counter struct {
 	Revision     int64
 }
 
+// TopicID is the topic's present ID, or "" if no worker has seen the topic yet.
+func (c Counter) TopicID() string {
+	if len(c.TopicIDs) == 0 {
+		return ""
+	}
+	return c.TopicIDs[len(c.TopicIDs)-1]
+}
+
 // CheckTopic fails if a topic was named that is not the counter's.
 func (c Counter) CheckTopic(schema, topic string) error {
 	if topic != "" && topic != c.Topic {

@@ -2,6 +2,7 @@ package sink
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/viewcount/viewcount/aggregator"
@@ -59,6 +60,9 @@ func (tx transaction) checkLease(ctx context.Context, lease aggregator.Lease) er
 	return nil
 }
 
+// errNoChange ends a fenced change that has found nothing to do, and spares the workers a restart.
+var errNoChange = errors.New("nothing to change")
+
 // fenced runs a change that old claims could not survive: a replay, new rules, an erasure, a broken log.
 // It keeps all workers out, then ends their leases and clears every generation.
 func (s *Store) fenced(ctx context.Context, change func(transaction) error) error {
@@ -66,7 +70,9 @@ func (s *Store) fenced(ctx context.Context, change func(transaction) error) erro
 		if err := tx.exec(ctx, "lock_counter"); err != nil {
 			return err
 		}
-		if err := change(tx); err != nil {
+		if err := change(tx); errors.Is(err, errNoChange) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 		return tx.exec(ctx, "fence")

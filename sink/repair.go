@@ -87,12 +87,3 @@ func (tx transaction) leaveTopic(ctx context.Context, partitions int) error {
 func (tx transaction) rewind(ctx context.Context, partition int32, offset int64) error {
 	return tx.execEach(ctx, []string{"split_unsettled", "forget_offsets", "move_checkpoint"}, partition, offset)
 }
-
-func (tx transaction) execEach(ctx context.Context, names []string, args ...any) error {
-	for _, name := range names {
-		if err := tx.exec(ctx, name, args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -85,7 +85,7 @@ func (tx transaction) load(ctx context.Context, fresh []aggregator.Shard, loader
 
 // JournalSize implements [aggregator.Store].
 func (s *Store) JournalSize(ctx context.Context, windows []int64) (int64, error) {
-	bytes, err := inTransaction(ctx, s, func(tx transaction) (int64, error) { return value[int64](ctx, tx, "journal_bytes", windows) })
+	bytes, err := ask[int64](ctx, s, "journal_bytes", windows)
 	return bytes / dedup.FingerprintSize, err
 }
 

@@ -124,49 +124,6 @@ func (tx transaction) rollback(ctx context.Context) {
 	_ = tx.Rollback(ctx)
 }
 
-func (tx transaction) exec(ctx context.Context, name string, args ...any) error {
-	_, err := tx.change(ctx, name, args...)
-	return err
-}
-
-// change returns how many rows the statement wrote.
-func (tx transaction) change(ctx context.Context, name string, args ...any) (int64, error) {
-	ctx, cancel := tx.store.untilAnswered(ctx)
-	defer cancel()
-	tag, err := tx.Exec(ctx, tx.store.sql[name], args...)
-	return tag.RowsAffected(), named(err)
-}
-
-// all returns a statement's rows as structs, by the position of their fields.
-func all[T any](ctx context.Context, tx transaction, name string, args ...any) ([]T, error) {
-	return collect(ctx, tx, pgx.RowToStructByPos[T], tx.store.sql[name], args...)
-}
-
-// value returns the one value that a statement selects.
-func value[T any](ctx context.Context, tx transaction, name string, args ...any) (only T, err error) {
-	ctx, cancel := tx.store.untilAnswered(ctx)
-	defer cancel()
-	err = tx.QueryRow(ctx, tx.store.sql[name], args...).Scan(&only)
-	return only, named(err)
-}
-
-func collect[T any](ctx context.Context, tx transaction, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	ctx, cancel := tx.store.untilAnswered(ctx)
-	defer cancel()
-	rows, _ := tx.Query(ctx, sql, args...) // the rows carry the error
-	collected, err := pgx.CollectRows(rows, scan)
-	return collected, named(err)
-}
-
-// inTransaction is transact for work that has a result.
-func inTransaction[T any](ctx context.Context, s *Store, work func(transaction) (T, error)) (result T, err error) {
-	err = s.transact(ctx, func(tx transaction) (err error) {
-		result, err = work(tx)
-		return err
-	})
-	return result, err
-}
-
 // named says which server an error comes from.
 func named(err error) error {
 	if err == nil {
@@ -181,12 +138,3 @@ func hasCode(err error, code string) bool {
 }
 
 func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
-
-// column lists one field of each element, for unnest.
-func column[T, F any](elements []T, field func(T) F) []F {
-	fields := make([]F, len(elements))
-	for i, element := range elements {
-		fields[i] = field(element)
-	}
-	return fields
-}

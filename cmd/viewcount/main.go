@@ -29,8 +29,19 @@ type commands struct {
 	History historyCommand `cmd:"" help:"Print an item's counts by day or by hour."`
 	Send    sendCommand    `cmd:"" help:"Publish views from JSON lines, CSV or access logs."`
 
+	Status  statusCommand  `cmd:"" help:"Print the lag, the owners and the totals by outcome."`
+	Rejects rejectsCommand `cmd:"" help:"Print what was rejected and why, with examples."`
+	Rules   rulesCommand   `cmd:"" help:"Print the counter's rules."`
+
+	Replay  replayCommand  `cmd:"" help:"Read the topic again, and count what was rejected or skipped."`
+	Rebuild rebuildCommand `cmd:"" help:"Recount from the topic, under the same rules or new ones, and swap the result in."`
+	Verify  verifyCommand  `cmd:"" help:"Recount from the topic, and list the items that differ."`
+	Import  importCommand  `cmd:"" help:"Set starting totals from a CSV file."`
+	Erase   eraseCommand   `cmd:"" help:"Remove an item, or a stretch of its history."`
+
 	Completion kongplete.InstallCompletions `cmd:"" help:"Print the line that sets up tab completion in your shell."`
 
+	Yes     bool             `short:"y" help:"Answer any question with yes."`
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
 }
 

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/viewcount/viewcount/aggregator"
-	"github.com/viewcount/viewcount/dedup"
 	"github.com/viewcount/viewcount/internal/admin"
 	"github.com/viewcount/viewcount/internal/connect"
 	"github.com/viewcount/viewcount/internal/kafka"
@@ -69,7 +68,8 @@ func (c *runCommand) Run(ctx context.Context) error {
 		return fmt.Errorf("%w: give another --listen", err)
 	}
 	defer func() { _ = listener.Close() }()
-	servers := servers{Kafka: c.Kafka, Postgres: c.Postgres, Redis: &c.Redis, memory: c.Worker.Memory.limitHeap()}
+	servers := servers{Kafka: c.Kafka, Postgres: c.Postgres, Redis: &c.Redis}
+	servers.Memory = c.Worker.Memory.limitHeap()
 	defer servers.close()
 	counter, err := c.start(ctx, &servers)
 	if ctx.Err() != nil {
@@ -111,8 +111,8 @@ func (c *runCommand) work(ctx context.Context, s *servers, counter sink.Counter,
 		ServerSide: c.Worker.GroupProtocol == "consumer", SessionTimeout: c.Worker.SessionTimeout, Watcher: health,
 	}
 	worker := &aggregator.Worker{
-		Log: s.Topic, Store: s.Store, Claims: dedup.New(s.redis, c.Postgres.Schema), Committer: member, Observer: health,
-		FlushInterval: c.Worker.FlushInterval, Memory: s.memory, Now: time.Now, Random: aggregator.RandomID,
+		Log: s.Topic, Store: s.Store, Claims: s.Claims, Committer: member, Observer: health,
+		FlushInterval: c.Worker.FlushInterval, Memory: s.Memory, Now: time.Now, Random: aggregator.RandomID,
 	}
 	server := &http.Server{Handler: health.Handler(s.ping), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: 2 * time.Minute}
 	jobs, ctx := errgroup.WithContext(ctx)

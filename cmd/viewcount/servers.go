@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -10,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/viewcount/viewcount/dedup"
 	"github.com/viewcount/viewcount/internal/admin"
 	"github.com/viewcount/viewcount/internal/connect"
 	"github.com/viewcount/viewcount/internal/kafka"
@@ -24,7 +26,8 @@ type servers struct {
 	Kafka    connect.Kafka
 	Postgres connect.Postgres
 	Redis    *connect.Redis
-	memory   int64
+	// kafkaMayBeDown is for commands that still have something to say without Kafka, and so do not wait for it.
+	kafkaMayBeDown bool
 
 	admin.Admin
 	pool  *pgxpool.Pool
@@ -42,10 +45,11 @@ func (s *servers) connect(ctx context.Context, connections int32) error {
 	if s.Redis != nil {
 		attempts.Go(func() (err error) {
 			s.redis, err = s.Redis.Open(waiting)
+			s.Claims = dedup.New(s.redis, s.Postgres.Schema)
 			return err
 		})
 	}
-	if len(s.Kafka.Brokers) > 0 {
+	if len(s.Kafka.Brokers) > 0 && !s.kafkaMayBeDown {
 		attempts.Go(func() (err error) {
 			s.kafka, err = s.Kafka.Open(waiting)
 			return err
@@ -55,7 +59,7 @@ func (s *servers) connect(ctx context.Context, connections int32) error {
 }
 
 // act runs a command on a counter that exists.
-func (s servers) act(ctx context.Context, command func(*servers, sink.Counter) error) (err error) {
+func (s servers) act(ctx context.Context, command func(*servers) error) (err error) {
 	defer s.close()
 	if err := s.connect(ctx, 6); err != nil {
 		return err
@@ -73,17 +77,21 @@ func (s servers) act(ctx context.Context, command func(*servers, sink.Counter) e
 	if err := counter.CheckTopic(s.Postgres.Schema, s.Kafka.Topic); err != nil {
 		return err
 	}
-	if s.kafka != nil {
+	if len(s.Kafka.Brokers) > 0 {
 		if err := s.useTopic(counter.Topic); err != nil {
 			return err
 		}
 	}
-	return command(&s, counter)
+	s.Out = os.Stdout
+	return command(&s)
 }
 
 func (s *servers) useTopic(name string) error {
 	options, err := s.Kafka.Options()
-	s.Topic = kafka.NewTopic(s.kafka, options, name, s.memory)
+	if err == nil && s.kafka == nil {
+		s.kafka, err = kgo.NewClient(options...)
+	}
+	s.Topic = kafka.NewTopic(s.kafka, options, name, s.Memory)
 	return err
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/viewcount/viewcount/aggregator"
 	"github.com/viewcount/viewcount/internal/kafka"
 	"github.com/viewcount/viewcount/internal/rules"
 	"github.com/viewcount/viewcount/sink"
@@ -60,7 +59,7 @@ func (a *Admin) create(ctx context.Context, start Start) (err error) {
 	if err != nil && !errors.Is(err, kafka.ErrNoTopic) {
 		return err
 	}
-	starts, err := a.resolve(ctx, start.From, survey, zone, func(e aggregator.Extent) int64 { return e.Start })
+	starts, err := a.resolve(ctx, start.From, survey, zone, logStart)
 	if err != nil {
 		return err
 	}

@@ -27,12 +27,17 @@ type Monitor struct {
 
 	mutex    sync.Mutex
 	troubles map[string]error
-	reasons  map[string]bool // of rejects that the log has told of
+	reasons  map[string]bool // of rejects that the log has told of; nil to tell of none
 }
 
 // New returns the monitor of a worker that has not joined its group yet.
 func New() *Monitor {
 	return &Monitor{metrics: newMetrics(), troubles: map[string]error{group: errNotJoined}, reasons: map[string]bool{}}
+}
+
+// ForRecount returns the monitor of a worker that is in no group, and whose rejects are not news.
+func ForRecount() *Monitor {
+	return &Monitor{metrics: newMetrics(), troubles: map[string]error{}}
 }
 
 // TopicTrouble implements [kafka.Watcher].
@@ -114,7 +119,7 @@ func (m *Monitor) Flushed(flush *aggregator.Flush, took time.Duration) {
 	defer m.mutex.Unlock()
 	for _, reject := range flush.Rejects {
 		m.metrics.rejects.WithLabelValues(reject.Reason).Add(float64(reject.Records))
-		if !m.reasons[reject.Reason] {
+		if m.reasons != nil && !m.reasons[reject.Reason] {
 			m.reasons[reject.Reason] = true
 			slog.Warn("rejecting records; see `viewcount rejects`", "reason", reject.Reason, "partition", reject.Partition, "offset", reject.First)
 		}
