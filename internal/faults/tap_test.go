@@ -1,0 +1,141 @@
+//go:build full
+
+package faults
+
+import (
+	"bytes"
+	"errors"
+	"net"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// tap stands between one worker and one server, and springs a trap at a chosen request.
+// Proxies such as Toxiproxy act by time or size, and cannot tie a reply to what was asked.
+type tap struct {
+	url, server string
+	trap        atomic.Pointer[trap]
+	open, most  atomic.Int32 // connections
+}
+
+// trap springs once, on the connection whose requests have shown all its marks in turn.
+type trap struct {
+	marks []string
+	// release, if set, holds up the request after its first part until it is closed.
+	// Otherwise the server gets all of it, and the connection breaks in place of the reply.
+	release chan struct{}
+	part    float64
+
+	sprung atomic.Bool
+	reply  []byte // what the worker never got
+}
+
+func newTap(t *testing.T, serverURL string) *tap {
+	address, err := url.Parse(serverURL)
+	require.NoError(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	tap := &tap{server: address.Host}
+	address.Host = listener.Addr().String()
+	tap.url = address.String()
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go tap.serve(client)
+		}
+	}()
+	return tap
+}
+
+func (t *tap) serve(client net.Conn) {
+	defer client.Close()
+	server, err := net.Dial("tcp", t.server)
+	if err != nil {
+		return
+	}
+	t.most.Store(max(t.most.Load(), t.open.Add(1)))
+	defer t.open.Add(-1)
+	link := &link{tap: t, client: client, server: server}
+	go func() {
+		defer server.Close()
+		relay(client, link.request)
+	}()
+	relay(server, link.reply)
+}
+
+func relay(from net.Conn, pass func([]byte) error) {
+	for buffer := make([]byte, 64<<10); ; {
+		n, err := from.Read(buffer)
+		if err != nil || pass(buffer[:n]) != nil {
+			return
+		}
+	}
+}
+
+// link is one connection through a tap.
+type link struct {
+	tap            *tap
+	client, server net.Conn
+	watched        *trap
+	seen           int // of its marks
+	losing         atomic.Pointer[trap]
+}
+
+func (l *link) request(data []byte) error {
+	trap := l.springs(data)
+	switch {
+	case trap == nil:
+	case trap.release == nil:
+		l.losing.Store(trap)
+	default:
+		first := int(float64(len(data)) * trap.part)
+		_, _ = l.server.Write(data[:first]) // the next write fails too
+		trap.sprung.Store(true)
+		<-trap.release
+		data = data[first:]
+	}
+	_, err := l.server.Write(data)
+	return err
+}
+
+func (l *link) springs(data []byte) *trap {
+	trap := l.tap.trap.Load()
+	if trap != l.watched {
+		l.watched, l.seen = trap, 0
+	}
+	if trap == nil || !bytes.Contains(data, []byte(trap.marks[l.seen])) {
+		return nil
+	}
+	if l.seen++; l.seen < len(trap.marks) || !l.tap.trap.CompareAndSwap(trap, nil) {
+		return nil
+	}
+	return trap
+}
+
+func (l *link) reply(data []byte) error {
+	trap := l.losing.Load()
+	if trap == nil {
+		_, err := l.client.Write(data)
+		return err
+	}
+	time.Sleep(100 * time.Millisecond) // for the rest of a pipeline to run
+	trap.reply = bytes.Clone(data)
+	trap.sprung.Store(true)
+	return errors.New("the reply is lost")
+}
+
+// spring sets a trap, and returns once a worker has walked into it.
+func (r *rig) spring(tap *tap, trap *trap) {
+	r.Helper()
+	tap.trap.Store(trap)
+	r.until("a request with "+strings.Join(trap.marks, ", then "), trap.sprung.Load)
+}
