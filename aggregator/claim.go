@@ -177,7 +177,7 @@ func (v *verdicts) take(p *parcel) error {
 	for i := range p.entries {
 		if e := &p.entries[i]; p.Claims[p.asks[i]].Holder == e.position {
 			won = append(won, e.fingerprint[:]...)
-			v.wins[e.row]++
+			v.wins[e.row()]++
 			v.countView(e.position.Partition())
 		}
 	}

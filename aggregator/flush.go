@@ -111,9 +111,12 @@ func (b *batch) rejectLate(tallies map[int32]*Tally) {
 	var run *Reject
 	for _, e := range b.verdicts.late {
 		partition, offset := e.position.Partition(), e.position.Offset()
-		b.rows.rows[e.row].hits--
+		b.rows.rows[e.row()].hits--
 		tallies[partition].Repeats--
 		tallies[partition].Rejects++
+		if e.marked&noViewer != 0 {
+			tallies[partition].NoViewer--
+		}
 		if run == nil || run.Partition != partition || run.Last != offset-1 {
 			run = &Reject{Partition: partition, First: offset, Reason: ReasonWindowClosed}
 			b.rejects = append(b.rejects, run)

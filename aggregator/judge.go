@@ -113,9 +113,12 @@ func (j *judge) hit(r *round, c *cursor, offset int64) {
 	}
 	start, finish := j.calendar.Window(event.Time)
 	salt := j.erasures.salt(event, start, finish)
+	if !event.HasViewer {
+		number |= noViewer
+	}
 	r.add(start, finish, entry{
 		fingerprint: j.hasher.Sum(start, salt, event.Kind, event.Item, event.Who),
-		row:         number,
+		marked:      number,
 		position:    dedup.At(c.Partition, offset),
 	})
 }

@@ -25,9 +25,13 @@ type round struct {
 // entry is a hit that waits for its claim.
 type entry struct {
 	fingerprint dedup.Fingerprint
-	row         uint32
+	marked      uint32 // its row's number, and the bit noViewer
 	position    dedup.Position
 }
+
+const noViewer = 1 << 31
+
+func (e *entry) row() uint32 { return e.marked &^ noViewer }
 
 // entrySize is an entry's share of memory: itself, its place, and half of the claimer's order.
 const entrySize = 24 + 4 + 2
