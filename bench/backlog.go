@@ -22,6 +22,8 @@ import (
 	"github.com/viewcount/viewcount/internal/recount"
 )
 
+const backlogPrefix = "backlog-"
+
 // backlog is a workload that stands in a topic, with its right counts.
 type backlog struct {
 	workload
@@ -39,7 +41,7 @@ func (r *rig) emptyTopic(ctx context.Context, w workload, prefix string) (*backl
 // after the topic and written last, so a load that was cut short is not reused.
 func (r *rig) backlog(ctx context.Context, w workload) (*backlog, error) {
 	digest := sha256.Sum256(fmt.Append(nil, w.traffic, w.partitions, w.rules.Window))
-	prefix := fmt.Sprintf("backlog-%x", digest[:6])
+	prefix := fmt.Sprintf("%s%x", backlogPrefix, digest[:6])
 	files, err := fs.Glob(os.DirFS(r.dir), prefix+"-*.recount")
 	if err != nil {
 		return nil, err

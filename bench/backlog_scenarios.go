@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -44,6 +45,22 @@ func (s backlogScenario) Run(ctx context.Context, r *rig) error {
 		return nil
 	}
 	return bars.save(s.Chart)
+}
+
+type loadScenario struct {
+	Workloads []string `default:"headline" enum:"${workloads}" help:"Any of: ${enum}."`
+}
+
+func (s loadScenario) Run(ctx context.Context, r *rig) error {
+	if r.Data == "" {
+		return errors.New("give --data, or the backlogs would not be kept")
+	}
+	for _, w := range choose(workloads, s.Workloads...) {
+		if _, err := r.backlog(ctx, r.sized(w)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type memoryScenario struct {

@@ -48,7 +48,8 @@ var (
 
 var contenders = []contender{
 	viewcount,
-	{name: "flink", family: peers, args: []string{"peers.Flink"}},
+	{name: "flink", family: peers, args: []string{"peers.Flink", "maps"}},
+	{name: "flink-packed", family: peers, args: []string{"peers.Flink", "packed"}},
 	{name: "streams", family: peers, args: []string{"peers.Streams", "memory"}, keyed: true},
 	{name: "streams-rocksdb", family: peers, args: []string{"peers.Streams", "rocksdb"}, keyed: true},
 	{name: "setnx", family: baselines, args: []string{"setnx"}, slowCap: 1_000_000},

@@ -37,6 +37,7 @@ type commands struct {
 	Settings settings `embed:""`
 
 	Backlog   backlogScenario   `cmd:"" default:"withargs" help:"Time each contender from its start to its last count in Postgres."`
+	Load      loadScenario      `cmd:"" help:"Only load backlogs into --data, for later runs."`
 	Memory    memoryScenario    `cmd:"" help:"Compare a worker's peak memory with its --memory."`
 	Workers   workersScenario   `cmd:"" help:"Read one backlog with one worker and with several."`
 	Latency   latencyScenario   `cmd:"" help:"Time events from publishing until they can be read, at a steady rate."`

@@ -179,7 +179,7 @@ func (t *trial) stop(ctx context.Context) {
 	t.deleteOwnTopics(ctx)
 }
 
-// deleteOwnTopics removes the changelogs of Kafka Streams, which Kafka would otherwise compact during later trials.
+// deleteOwnTopics removes all but the backlogs. Kafka would otherwise compact the changelogs of Kafka Streams during later trials.
 func (t *trial) deleteOwnTopics(ctx context.Context) {
 	client, err := t.topic("").Open(ctx)
 	if err != nil {
@@ -188,5 +188,5 @@ func (t *trial) deleteOwnTopics(ctx context.Context) {
 	defer client.Close()
 	admin := kadm.NewClient(client)
 	topics, _ := admin.ListTopics(ctx)
-	_, _ = admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), func(name string) bool { return !strings.HasPrefix(name, t.group) })...)
+	_, _ = admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), func(name string) bool { return strings.HasPrefix(name, backlogPrefix) })...)
 }

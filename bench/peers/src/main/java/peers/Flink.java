@@ -4,24 +4,25 @@ import java.util.Map;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.serialization.AbstractDeserializationSchema;
-import org.apache.flink.api.common.state.MapState;
-import org.apache.flink.api.common.state.MapStateDescriptor;
-import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.kafka.source.KafkaSource;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.util.Collector;
 
-/** The job on Flink, with state on the heap. */
+/** The job on Flink, with state on the heap. Its argument is the form of that state: maps or packed. */
 public final class Flink extends KeyedProcessFunction<String, View, Void> {
   private static final long serialVersionUID = 1;
   private static final long TOTAL = -1;
 
-  private transient MapState<Long, Boolean> seen;
-  private transient MapState<Long, Long> counts;
+  private final boolean packed;
+  private transient ItemState state;
   private transient Tables tables;
   private boolean ticking;
+
+  private Flink(boolean packed) {
+    this.packed = packed;
+  }
 
   public static void main(String[] args) throws Exception {
     Tables.create();
@@ -40,22 +41,22 @@ public final class Flink extends KeyedProcessFunction<String, View, Void> {
         .setProperty("max.poll.records", "10000")
         .setValueOnlyDeserializer(new Decoder())
         .build();
-    env.fromSource(source, WatermarkStrategy.noWatermarks(), "views").keyBy(view -> view.item).process(new Flink());
+    env.fromSource(source, WatermarkStrategy.noWatermarks(), "views")
+        .keyBy(view -> view.item)
+        .process(new Flink(args[0].equals("packed")));
     env.execute();
   }
 
   @Override
   public void open(OpenContext context) throws Exception {
-    seen = getRuntimeContext().getMapState(new MapStateDescriptor<>("seen", Types.LONG, Types.BOOLEAN));
-    counts = getRuntimeContext().getMapState(new MapStateDescriptor<>("counts", Types.LONG, Types.LONG));
+    state = packed ? new PackedItemState(getRuntimeContext()) : new MapItemState(getRuntimeContext());
     tables = new Tables();
   }
 
   @Override
   public void processElement(View view, Context context, Collector<Void> out) throws Exception {
-    if (seen.contains(view.visit)) return;
-    seen.put(view.visit, true);
-    tables.set(view, increment(view.hour), increment(TOTAL));
+    if (!state.firstSight(view.visit)) return;
+    tables.set(view, state.increment(view.hour), state.increment(TOTAL));
     if (!ticking) {
       ticking = true;
       context.timerService().registerProcessingTimeTimer(System.currentTimeMillis() + Tables.TICK_MILLIS);
@@ -66,13 +67,6 @@ public final class Flink extends KeyedProcessFunction<String, View, Void> {
   public void onTimer(long time, OnTimerContext context, Collector<Void> out) {
     tables.tick();
     context.timerService().registerProcessingTimeTimer(System.currentTimeMillis() + Tables.TICK_MILLIS);
-  }
-
-  private long increment(long hour) throws Exception {
-    Long before = counts.get(hour);
-    long after = before == null ? 1 : before + 1;
-    counts.put(hour, after);
-    return after;
   }
 
   private static final class Decoder extends AbstractDeserializationSchema<View> {
