@@ -6,7 +6,7 @@ import { rate } from "./format.js";
 
 /** @import {Outcomes, Status} from "./api.js" */
 
-const outcomes = /** @type {const} */ (["views", "repeats", "bots", "rejects"]);
+const outcomes = /** @type {const} */ (["rejects", "bots", "repeats", "views"]); // the last is drawn on top
 const shownSeconds = 60;
 const smoothingSeconds = 5; // totals move only at a flush, so one second's difference jumps about
 
