@@ -4,31 +4,21 @@ import (
 	"encoding/binary"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // month mirrors the recent rows of the hourly table at about five bytes a row, so that ranking them
 // again costs Postgres only the hours that have changed.
 type month struct {
-	hours   map[int64][]byte  // by start: each row's item number, views and hits, as varints
-	numbers map[string]uint32 // by name
-	names   []string          // by item number: the kind, NUL, the item
-	key     []byte            // scratch
+	hours map[int64][]byte // by start: each row's item number, views and hits, as varints
+	names *names
 }
 
 func newMonth() *month {
-	return &month{hours: map[int64][]byte{}, numbers: map[string]uint32{}}
+	return &month{hours: map[int64][]byte{}, names: newNames()}
 }
 
 func (m *month) add(hour int64, kind, item []byte, views, hits int64) {
-	m.key = append(append(append(m.key[:0], kind...), 0), item...)
-	number, known := m.numbers[string(m.key)]
-	if !known {
-		name := string(m.key)
-		number = uint32(len(m.names))
-		m.numbers[name], m.names = number, append(m.names, name)
-	}
-	rows := binary.AppendUvarint(m.hours[hour], uint64(number))
+	rows := binary.AppendUvarint(m.hours[hour], uint64(m.names.number(kind, item)))
 	m.hours[hour] = binary.AppendVarint(binary.AppendVarint(rows, views), hits)
 }
 
@@ -38,7 +28,7 @@ type sum struct{ views, hits int64 }
 // so each period's sums build on the one before. It forgets what is older than the last.
 func (m *month) rank(starts []int64, now int64) []board {
 	maps.DeleteFunc(m.hours, func(hour int64, _ []byte) bool { return hour < starts[len(starts)-1] })
-	sums := make([]sum, len(m.names))
+	sums := make([]sum, m.names.count())
 	var boards []board
 	end := now + 1
 	for _, start := range starts {
@@ -66,9 +56,12 @@ func addRows(sums []sum, rows []byte) {
 func (m *month) board(sums []sum) board {
 	b := board{}
 	for number, s := range sums {
-		if s.views > 0 {
-			kind, item, _ := strings.Cut(m.names[number], "\x00")
-			b.offer(Count{kind, item, s.views, s.hits})
+		if s.views == 0 {
+			continue
+		}
+		kind, item := m.names.of(number)
+		if ofKind := b[string(kind)]; ofKind == nil || s.views >= ofKind.floor { // spares most items their strings
+			b.offer(Count{string(kind), string(item), s.views, s.hits})
 		}
 	}
 	b.settle()
