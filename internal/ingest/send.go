@@ -35,7 +35,7 @@ func Send(ctx context.Context, publisher *event.Publisher, r io.Reader, options 
 	}
 	close(s.underWay)
 	if refusal := <-acknowledged; refusal != nil {
-		return fmt.Errorf("%w; %s; a few unconfirmed lines may have arrived", refusal, s.progress("no line was confirmed"))
+		return fmt.Errorf("%w; %s; some unconfirmed lines may have arrived", refusal, s.progress("no line was confirmed"))
 	}
 	if err == nil {
 		return nil

@@ -16,6 +16,8 @@ import (
 
 var viewsNames = []string{"views", "viewcount", "pageviews", "count"} // folded
 
+var errNoTotalsHeader = errors.New("found no header with columns for the item and its views; start the file with the line kind,item,views")
+
 // ReadTotals reads a table with the columns item, views and perhaps kind, and
 // stops at the first line that is invalid. A table with no header must be
 // kind,item,views. An item that stands on two lines is passed on twice.
@@ -29,9 +31,11 @@ func ReadTotals(r io.Reader, each func(line int, kind, item string, views int64)
 		return err
 	}
 	return in.rows(firstLine, table.separator, func(next row) error {
-		if table.views == nil && next.fault.Cause == "" {
-			table.setHeader(next.cells)
-			return nil
+		if next.fault.Cause != "" {
+			return readError(next.number, next.fault)
+		}
+		if table.header == nil {
+			return table.setHeader(next.cells)
 		}
 		if slices.Equal(next.cells, table.header) || table.isSum(next) {
 			return nil
@@ -74,10 +78,9 @@ func findTotals(in *text) (table *totals, firstLine int, err error) {
 		return len(cells) == 3 && groupedNumber.MatchString(cells[2])
 	})
 	if !bare {
-		return nil, 0, errors.New("found no header with columns for the item and its views; start the file with the line kind,item,views")
+		return nil, 0, errNoTotalsHeader
 	}
-	table.setHeader([]string{"kind", "item", "views"})
-	return table, 1, nil
+	return table, 1, table.setHeader([]string{"kind", "item", "views"})
 }
 
 func viewsColumn(header []string) []int {
@@ -89,11 +92,15 @@ func viewsColumn(header []string) []int {
 	return nil
 }
 
-func (t *totals) setHeader(header []string) {
+func (t *totals) setHeader(header []string) error {
 	names := rules.Default().Fields
 	t.header = slices.Clone(header)
 	t.kind, t.item, t.views = names.Columns(rules.Kind, header), names.Columns(rules.Item, header), viewsColumn(header)
+	if t.item == nil || t.views == nil {
+		return errNoTotalsHeader
+	}
 	t.layout = newLayout(header, t.kind, t.item, t.views)
+	return nil
 }
 
 // isSum knows a closing row of sums by its label and by its number.

@@ -51,6 +51,8 @@ func TestInvalidTotalsNameLineAndCause(t *testing.T) {
 		require.ErrorContains(t, err, "line 4: ", row)
 		require.ErrorContains(t, err, want)
 	}
+	_, err := readTotals("item,views,27\" screen\na,1,\n")
+	require.ErrorContains(t, err, "line 1: a stray quote")
 	for _, file := range []string{"", "type,url,total\npost,a,1\n"} {
 		_, err := readTotals(file)
 		require.ErrorContains(t, err, "kind,item,views")
