@@ -3,10 +3,10 @@ UPDATE own.unsettled SET pending = true WHERE partition = $1 AND first_offset >=
 
 -- name: pending_summary
 SELECT coalesce(sum(last_offset - first_offset + 1), 0),
-    coalesce(sum(records) FILTER (WHERE cause = 'rejected'), 0),
+    coalesce(sum(u.records) FILTER (WHERE cause = 'rejected'), 0),
     coalesce(sum(last_offset - first_offset + 1) FILTER (WHERE cause = 'skipped'), 0),
     count(*) FILTER (WHERE flushed_at IS NULL OR flushed_at < now() - interval '10 seconds') > 0
-FROM own.unsettled JOIN own.checkpoints USING (partition) WHERE pending
+FROM own.unsettled AS u JOIN own.checkpoints USING (partition) WHERE pending
 
 -- name: rejects_between
 SELECT coalesce(sum(least(records, finish - first_offset)), 0)

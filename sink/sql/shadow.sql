@@ -6,7 +6,7 @@
 CREATE UNLOGGED TABLE own.counter (LIKE live.counter INCLUDING ALL);
 CREATE UNLOGGED TABLE own.totals (LIKE live.totals INCLUDING ALL) WITH (fillfactor = 70);
 CREATE UNLOGGED TABLE own.hourly (LIKE live.hourly, PRIMARY KEY (item, kind, hour)) WITH (fillfactor = 70);
-CREATE UNLOGGED TABLE own.checkpoints (LIKE live.checkpoints INCLUDING ALL, first_offset bigint NOT NULL DEFAULT 0);
+CREATE UNLOGGED TABLE own.checkpoints (LIKE live.checkpoints INCLUDING ALL, start_offset bigint NOT NULL DEFAULT 0);
 CREATE UNLOGGED TABLE own.unsettled (LIKE live.unsettled INCLUDING ALL);
 CREATE UNLOGGED TABLE own.activity (LIKE live.activity INCLUDING ALL);
 CREATE UNLOGGED TABLE own.windows (LIKE live.windows INCLUDING ALL);
@@ -26,7 +26,7 @@ WITH counter AS (
     SELECT topic, consumer_group, cluster_id, topic_ids, hash_key, $1, jsonb_build_array(rules), to_timestamp(nullif($2::bigint, 0)), $3
     FROM live.counter
 )
-INSERT INTO own.checkpoints (topic, partition, next_offset, first_offset)
+INSERT INTO own.checkpoints (topic, partition, next_offset, start_offset)
 SELECT topic, partition, start, start FROM (
     SELECT topic, partition, least(($4::bigint[])[partition + 1], next_offset, (
         SELECT min(first_offset) FROM live.activity AS a WHERE a.partition = c.partition AND hour >= to_timestamp($2)
@@ -80,7 +80,7 @@ SELECT coalesce(extract(epoch FROM greatest(intact_since, (
 -- name: records_missed
 -- A recount of a whole partition finds fewer records than were read live only if the log was compacted.
 SELECT coalesce(sum(greatest(l.records - s.records, 0)), 0) FROM live.checkpoints AS l JOIN own.checkpoints AS s USING (partition)
-WHERE s.first_offset = 0
+WHERE s.start_offset = 0
 
 -- name: recounted_totals
 -- Stands before the statements that name it.

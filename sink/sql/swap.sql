@@ -45,7 +45,7 @@ WITH journal AS (DELETE FROM live.journal WHERE start >= $1), shards AS (DELETE 
 DELETE FROM live.windows WHERE start >= $1
 
 -- name: shadow_starts
-SELECT ARRAY(SELECT first_offset FROM own.checkpoints ORDER BY partition)
+SELECT ARRAY(SELECT start_offset FROM own.checkpoints ORDER BY partition)
 
 -- name: clear_rejects
 DELETE FROM live.unsettled WHERE partition = $1 AND first_offset >= $2 AND cause = 'rejected'
