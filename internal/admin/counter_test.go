@@ -2,6 +2,7 @@ package admin_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -55,7 +56,10 @@ func counterOn(t *testing.T, topic connect.Kafka) *counter {
 }
 
 func (c *counter) command(args ...string) *exec.Cmd {
-	command := exec.CommandContext(c.Context(), testenv.Binary(c), args...)
+	binary := testenv.Binary(c)
+	ctx, cancel := context.WithTimeout(c.Context(), 2*time.Minute)
+	c.Cleanup(cancel)
+	command := exec.CommandContext(ctx, binary, args...)
 	command.Env = append(os.Environ(),
 		"VIEWCOUNT_BROKERS="+strings.Join(c.topic.Brokers, ","), "VIEWCOUNT_TOPIC="+c.topic.Topic,
 		"VIEWCOUNT_POSTGRES="+c.postgres.URL, "VIEWCOUNT_SCHEMA="+c.postgres.Schema,

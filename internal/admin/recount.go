@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -15,6 +16,8 @@ const (
 	// shortPass is how long the workers may be kept waiting for a recount to draw level.
 	shortPass = time.Second
 	maxPasses = 8
+	// maxStall is how long a recount waits out an outage. A worker would wait for ever.
+	maxStall = 5 * time.Minute
 )
 
 // recount is a worker counting into shadow tables what the live counter has read.
@@ -82,12 +85,14 @@ func (r *recount) readTo(ctx context.Context, ends []int64) error {
 	return r.count(ctx, partitions, r.read+backlog.Offsets)
 }
 
-// count runs the worker, which outlasts any outage, and stops it if the recount has become pointless.
+// count runs the worker, and stops it if the recount has stalled or become pointless.
 func (r *recount) count(ctx context.Context, partitions []int32, total int64) error {
 	counting, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	done := make(chan error, 1)
 	go func() { done <- r.worker.Count(counting, partitions, nil) }()
+	stalled := time.AfterFunc(maxStall, func() { cancel(fmt.Errorf("the recount has not advanced for %s", maxStall)) })
+	defer stalled.Stop()
 	for {
 		select {
 		case err := <-done:
@@ -103,6 +108,9 @@ func (r *recount) count(ctx context.Context, partitions []int32, total int64) er
 		if err := r.shadow.Check(counting); errors.Is(err, sink.ErrOutdated) {
 			cancel(err)
 		} else if left, err := r.shadow.Backlog(counting); err == nil {
+			if total-left.Offsets > r.running.done.Load() {
+				stalled.Reset(maxStall)
+			}
 			r.running.progress(total-left.Offsets, total)
 		}
 	}

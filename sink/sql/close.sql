@@ -6,7 +6,7 @@ WITH horizon AS (
     HAVING NOT EXISTS (SELECT FROM own.unsettled WHERE pending)
 )
 SELECT ARRAY(
-    SELECT start FROM own.windows, horizon
+    SELECT start FROM own.windows AS windows, horizon
     WHERE NOT closed AND finish <= extract(epoch FROM moment) AND opened_at <= moment
         AND ($2::bigint[] IS NULL OR start = ANY ($2))
         AND NOT EXISTS (

@@ -16,7 +16,7 @@ WHERE c.partition = p.partition
 
 -- name: hold_generations
 SELECT count(*) FROM (
-    SELECT FROM own.shards JOIN unnest($1::bigint[], $2::smallint[], $3::bigint[]) AS claimed (start, shard, generation)
+    SELECT FROM own.shards AS shards JOIN unnest($1::bigint[], $2::smallint[], $3::bigint[]) AS claimed (start, shard, generation)
         USING (start, shard, generation)
     WHERE loaded ORDER BY start, shard FOR SHARE OF shards
 ) AS held

@@ -13,7 +13,7 @@ FROM own.windows AS w WHERE start = ANY ($1::bigint[]) ORDER BY start
 
 -- name: lock_shards
 SELECT generation, loaded
-FROM own.shards JOIN unnest($1::bigint[], $2::smallint[]) AS wanted (start, shard) USING (start, shard)
+FROM own.shards AS shards JOIN unnest($1::bigint[], $2::smallint[]) AS wanted (start, shard) USING (start, shard)
 ORDER BY start, shard FOR UPDATE OF shards
 
 -- name: open_journal
