@@ -91,7 +91,14 @@ func (j *judge) tally(c *cursor, record *Record, outcome decode.Outcome, n int64
 // If not, the record's old outcome is taken back, so that the recount's tally is a correction.
 func (j *judge) standsInKeptHistory(c *cursor, record *Record) bool {
 	outcome, _ := j.keptDecoder.Decode(record.Value, record.Stamped, &j.event)
-	if outcome == decode.Hit && j.event.Time < j.closedBefore {
+	if outcome == decode.Rejected { // yet it is settled, so an earlier rebuild has kept it
+		return true
+	}
+	timed := outcome
+	if outcome == decode.Passed { // only the new rules may tell its time
+		timed, _ = j.decoder.Decode(record.Value, record.Stamped, &j.event)
+	}
+	if (timed == decode.Hit || timed == decode.Bot) && j.event.Time < j.closedBefore {
 		return true
 	}
 	j.tally(c, record, outcome, -1)

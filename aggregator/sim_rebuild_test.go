@@ -194,7 +194,7 @@ func (r *rebuild) swapVerdicts(since int64) {
 		return
 	}
 	for l, v := range r.shadow.verdicts {
-		if old := live.verdicts[l].outcome; l.Time >= since || old != asHit && old != asPassed {
+		if l.Time >= since || live.verdicts[l].outcome == asReject {
 			live.verdicts[l] = v
 		}
 	}

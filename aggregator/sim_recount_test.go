@@ -71,7 +71,7 @@ func (t *tables) verdictOn(l *logged) verdict {
 	case l.Flaw == Crawled && t.Rules.Bots == rules.DropBots:
 		return verdict{outcome: asBot}
 	case l.Time < t.ClosedBefore:
-		return verdict{outcome: asReject, late: true}
+		return verdict{outcome: asReject}
 	case slices.ContainsFunc(t.Erasures, l.isErasedBy):
 		return verdict{outcome: asPassed}
 	case v.who != "" && t.windows[v.start].Closed:
@@ -133,7 +133,7 @@ func (w *world) recount(t *tables) (tally Tally, hits, views, excused map[cell]i
 func (w *world) orphanedViews(t *tables) map[view]bool {
 	orphaned := map[view]bool{}
 	for _, l := range slices.AppendSeq(slices.Clone(w.topic.dropped), maps.Keys(t.verdicts)) {
-		if v := t.verdicts[l]; v.late || l.dropped && l.delivered && v.outcome != asHit {
+		if v := t.verdicts[l]; v.late || l.Time < t.ClosedBefore && v.outcome != asHit || l.dropped && l.delivered && v.outcome != asHit {
 			for _, r := range w.everyRules {
 				orphaned[viewOf(l.ModelEvent, r)] = true
 			}
