@@ -2,6 +2,7 @@ package aggregator
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -13,10 +14,10 @@ const (
 // A replay or a rebuild marks ranges below the checkpoints as pending. They are read
 // beside the live stream, which does not wait, and struck off by the flush that counts them.
 
-func (w *Worker) firstPending(ctx context.Context, checkpoints []Checkpoint) (map[int32][]Range, error) {
+func (w *Worker) firstPending(ctx context.Context, lease Lease, checkpoints []Checkpoint) (map[int32][]Range, error) {
 	pending := map[int32][]Range{}
 	for _, checkpoint := range checkpoints {
-		ranges, err := w.Store.Pending(ctx, checkpoint.Partition, 0, pendingPage)
+		ranges, err := w.Store.Pending(ctx, lease, checkpoint.Partition, 0, pendingPage)
 		if err != nil {
 			return nil, err
 		}
@@ -69,6 +70,10 @@ func (r *reader) pollPending(ctx context.Context, wait time.Duration) error {
 }
 
 func (r *reader) reread(ctx context.Context, c *cursor, record *Record) error {
+	// This stream starts with no epoch, so its client would not notice a log that was cut and has grown again.
+	if c.Epoch >= 0 && record.Epoch > c.Epoch && record.Offset < c.end {
+		return fmt.Errorf("%w: partition %d has another record at offset %d", ErrLogChanged, c.Partition, record.Offset)
+	}
 	if err := r.passRanges(ctx, c, record.Offset); err != nil || c.finished() {
 		return err
 	}
@@ -85,7 +90,7 @@ func (r *reader) passRanges(ctx context.Context, c *cursor, offset int64) (err e
 		after := c.ranges[0].Last + 1
 		c.run = nil // settled records may lie between two ranges
 		if c.ranges = c.ranges[1:]; len(c.ranges) == 0 {
-			if c.ranges, err = r.worker.Store.Pending(ctx, c.Partition, after, pendingPage); err != nil {
+			if c.ranges, err = r.worker.Store.Pending(ctx, r.tenure.lease(), c.Partition, after, pendingPage); err != nil {
 				return err
 			}
 		}

@@ -18,6 +18,7 @@ const (
 // reader is the first stage. It judges records into rounds, and decides where rounds and batches end.
 type reader struct {
 	worker *Worker
+	tenure *tenure
 	judge  *judge
 	live   *stream // from the checkpoints on; nil in a recount
 	again  *stream // the pending ranges; nil once they are read
@@ -29,9 +30,9 @@ type reader struct {
 	lastRecord           time.Time
 }
 
-func newReader(w *Worker, state State, survey Survey, pending map[int32][]Range) (_ *reader, err error) {
+func newReader(w *Worker, held *tenure, state State, survey Survey, pending map[int32][]Range) (_ *reader, err error) {
 	now := w.Now()
-	r := &reader{worker: w, spare: make(chan *round, 2), roundFrom: now, batchFrom: now, lastRecord: now}
+	r := &reader{worker: w, tenure: held, spare: make(chan *round, 2), roundFrom: now, batchFrom: now, lastRecord: now}
 	if r.judge, err = newJudge(state); err != nil {
 		return nil, err
 	}

@@ -37,14 +37,14 @@ func (w *Worker) openSession(ctx context.Context, partitions []int32) (*session,
 	if err != nil {
 		return nil, err
 	}
-	pending, err := w.firstPending(ctx, state.Checkpoints)
+	pending, err := w.firstPending(ctx, held.lease(), state.Checkpoints)
 	if err != nil {
 		return nil, err
 	}
 	if err := w.reconcile(ctx, held.lease(), state, survey, pending); err != nil {
 		return nil, err
 	}
-	reader, err := newReader(w, state, survey, pending)
+	reader, err := newReader(w, held, state, survey, pending)
 	if err != nil {
 		return nil, err
 	}

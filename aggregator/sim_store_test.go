@@ -52,14 +52,14 @@ func (c storeClient) Repair(ctx context.Context, lease Lease, repair Repair) err
 }
 
 // Pending gives short pages, so that a few ranges cross as many page ends as thousands would.
-func (c storeClient) Pending(ctx context.Context, partition int32, from int64, limit int) (ranges []Range, err error) {
+func (c storeClient) Pending(ctx context.Context, lease Lease, partition int32, from int64, limit int) (ranges []Range, err error) {
 	err = c.call(ctx, postgresServer, func() error {
 		for _, u := range c.db.unsettled {
 			if u.pending && u.partition == partition && u.First >= from {
 				ranges = append(ranges, u.Range)
 			}
 		}
-		return nil
+		return c.db.checkLease(Lease{[]int32{partition}, lease.Version})
 	})
 	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.First, b.First) })
 	if from > 0 && len(ranges) > 0 {

@@ -26,7 +26,7 @@ type Store interface {
 	// Repair makes the checkpoints fit the log, unless the counter has changed since it was read.
 	Repair(ctx context.Context, lease Lease, repair Repair) error
 	// Pending lists the first ranges from an offset on that a partition's owner is to read again.
-	Pending(ctx context.Context, partition int32, from int64, limit int) ([]Range, error)
+	Pending(ctx context.Context, lease Lease, partition int32, from int64, limit int) ([]Range, error)
 	// OpenWindows creates the windows that are new, and returns them all as they are stored.
 	OpenWindows(ctx context.Context, lease Lease, wanted []Window) ([]Window, error)
 	// LoadShards locks the shards, and passes to the loader the journals of those that [Reload.Decide] gives a fresh generation.

@@ -41,9 +41,14 @@ func (c Counter) state() aggregator.State {
 }
 
 // Pending implements [aggregator.Store].
-func (s *Store) Pending(ctx context.Context, partition int32, from int64, limit int) ([]aggregator.Range, error) {
+func (s *Store) Pending(ctx context.Context, lease aggregator.Lease, partition int32, from int64, limit int) ([]aggregator.Range, error) {
 	return inTransaction(ctx, s, func(tx transaction) ([]aggregator.Range, error) {
-		return all[aggregator.Range](ctx, tx, "pending", partition, from, limit)
+		ranges, err := all[aggregator.Range](ctx, tx, "pending", partition, from, limit)
+		if err != nil {
+			return nil, err
+		}
+		lease.Partitions = []int32{partition}
+		return ranges, tx.checkLease(ctx, lease)
 	})
 }
 
