@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func took(name string, seconds ...time.Duration) standing {
+func took(name string, seconds ...int) standing {
 	s := standing{name: name}
 	for _, n := range seconds {
-		s.results = append(s.results, result{events: 12_000, elapsed: n * time.Second})
+		s.results = append(s.results, result{events: 12_000, elapsed: time.Duration(n) * time.Second})
 	}
 	return s
 }

@@ -173,7 +173,6 @@ func TestReadKeepsWhatTheProducerGave(t *testing.T) {
 	require.Empty(t, d.Read([]byte(`{"path":"\/a","userId":7,"user_agent":"`+crawler+`"}`), &values))
 	require.Equal(t, [rules.FieldCount][]byte{
 		rules.Item: []byte("/a"), rules.Viewer: []byte("7"), rules.UserAgent: []byte(crawler),
-		rules.Kind: {}, rules.Time: {}, rules.EventID: {}, rules.IP: {},
 	}, values.Text)
 	require.Zero(t, values.Time)
 	require.Equal(t, noItem, d.Read([]byte(`{}`), &values))

@@ -17,7 +17,8 @@ type place struct {
 
 // use says that a slot takes the value at a place, unless a name of lower rank has one.
 type use struct {
-	slot, rank int
+	slot int
+	rank int32
 	// A longer name of the same slot leads through here (item.id through item),
 	// so an object is not the value.
 	passedThrough bool
@@ -56,7 +57,7 @@ func (s *scanner) want(names ...string) (slot int) {
 	}
 	for rank, path := range paths {
 		end := path[len(path)-1]
-		end.uses = append(end.uses, use{slot: slot, rank: rank, passedThrough: slices.Contains(passed, end)})
+		end.uses = append(end.uses, use{slot: slot, rank: int32(rank), passedThrough: slices.Contains(passed, end)})
 	}
 	return slot
 }
@@ -81,9 +82,12 @@ func (s *scanner) member(p *place, data []byte, start, end int) *place {
 	if length < 8 {
 		head &= 1<<(8*uint(length)&63) - 1
 	}
+	hash, tail := head, []byte(nil)
+	if length > 8 {
+		hash, tail = head+word(data, end-8)>>1, data[start+8:end]
+	}
 	const scatter = 0x9e3779b97f4a7c15
-	recent := &p.recent[(head+uint64(length)+uint64(data[end-1])<<8)*scatter>>(64-recentKeyBits)]
-	tail := data[min(start+8, end):end]
+	recent := &p.recent[hash*scatter>>(64-recentKeyBits)]
 	if recent.head == head && len(recent.tail) == len(tail) && (len(tail) == 0 || bytes.Equal(recent.tail, tail)) {
 		return recent.leads
 	}

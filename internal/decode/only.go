@@ -28,10 +28,5 @@ func newFilters(only rules.Only, s *scanner) (filters []filter) {
 // admits compares as text: 7 is "7", true is "true", and an absent field is "".
 func (f *filter) admits(s *scanner) bool {
 	text, _ := s.text(f.slot)
-	for _, value := range f.values {
-		if string(text) == value {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(f.values, func(value string) bool { return string(text) == value })
 }

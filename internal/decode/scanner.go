@@ -63,7 +63,7 @@ func (s *scanner) scan(data []byte) (reason string) {
 
 // text returns the value that the last scan left in a slot, unescaped.
 func (s *scanner) text(slot int) ([]byte, shape) {
-	f := s.found[slot]
+	f := &s.found[slot]
 	text := s.data[f.start:f.end]
 	if f.shape == escapedString {
 		text = s.unescape(text)
@@ -145,19 +145,18 @@ func (s *scanner) value(data []byte, i int, p *place, depth int) (end int) {
 		end, is = s.array(data, i, depth+1), array
 	}
 	if p != nil && is != absent && end-i > 2*quote {
-		s.note(p, found{start: int32(i + quote), end: int32(end - quote), shape: is})
+		s.note(p, i+quote, end-quote, is)
 	}
 	return end
 }
 
 // note gives a value to the slots that have none better. Of two under one name
 // the later wins, as it does in most JSON readers.
-func (s *scanner) note(p *place, value found) {
+func (s *scanner) note(p *place, start, end int, is shape) {
 	for _, use := range p.uses {
 		best := &s.found[use.slot]
-		value.rank = int32(use.rank)
-		if (best.shape == absent || value.rank <= best.rank) && (value.shape != object || !use.passedThrough) {
-			*best = value
+		if (best.shape == absent || use.rank <= best.rank) && (is != object || !use.passedThrough) {
+			best.start, best.end, best.rank, best.shape = int32(start), int32(end), use.rank, is
 		}
 	}
 }

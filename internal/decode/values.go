@@ -89,7 +89,12 @@ func unwrap(record []byte) []byte {
 // field's winning name, so a further name for the item cannot spoil an event
 // that was valid without it.
 func (d *Decoder) collect(into *Values) (reason string) {
+	into.Time = time.Time{}
 	for field := range rules.FieldCount {
+		if d.scanner.found[field].shape == absent && field != rules.Item {
+			into.Text[field] = nil
+			continue
+		}
 		text, shape := d.scanner.text(int(field))
 		into.Text[field] = text
 		switch {

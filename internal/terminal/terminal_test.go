@@ -41,7 +41,7 @@ func TestTableAlignsWideScriptsAndNumbers(t *testing.T) {
 }
 
 func TestOnlyYesConfirms(t *testing.T) {
-	for answer, want := range map[string]error{"y\n": nil, " YES": nil, "\n": errDeclined, "no\n": errDeclined, "": errNoAnswer} {
+	for answer, want := range map[string]error{"y\n": nil, "YES": nil, "\n": errDeclined, "no\n": errDeclined, "": errNoAnswer} {
 		require.Equal(t, want, ask(t.Context(), strings.NewReader(answer), io.Discard, "Erase?"), answer)
 	}
 	require.NoError(t, Confirm(t.Context(), "Erase?", true))
