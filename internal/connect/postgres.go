@@ -36,7 +36,14 @@ func (p Postgres) Open(ctx context.Context, maxConns int32) (*pgxpool.Pool, erro
 		return nil, fmt.Errorf("setting up the Postgres pool: %w", err)
 	}
 	address := net.JoinHostPort(config.ConnConfig.Host, strconv.Itoa(int(config.ConnConfig.Port)))
-	if err := (server{"Postgres", address, "--postgres", postgresTemporary}).await(ctx, pool.Ping); err != nil {
+	ping := func(ctx context.Context) error {
+		err := pool.Ping(ctx)
+		if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+			return failure // pgx says the same on several lines, one for each way it tried
+		}
+		return err
+	}
+	if err := (server{"Postgres", address, "--postgres", postgresTemporary}).await(ctx, ping); err != nil {
 		pool.Close()
 		return nil, err
 	}
