@@ -146,16 +146,22 @@ func TestSecuredServers(t *testing.T) {
 	t.Run("worker", s.countExactly)
 }
 
-// countExactly runs the real worker, with its settings given as a deployment would give them.
+// command is viewcount, with its settings given as a deployment would give them.
+func (s *secured) command(ctx context.Context, t *testing.T, arguments ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, testenv.Binary(t), append(arguments,
+		"--brokers", s.kafka.Brokers[0], "--kafka-ca", s.kafka.Certificates.CA, "--kafka-sasl", s.kafka.SASL, "--kafka-user", s.kafka.User,
+		"--redis", s.redis.URL, "--redis-password-file", s.passwordFile,
+		"--redis-ca", s.redis.Certificates.CA, "--redis-cert", s.redis.Certificates.Cert, "--redis-key", s.redis.Certificates.Key)...)
+	cmd.Env = append(os.Environ(), "VIEWCOUNT_KAFKA_PASSWORD="+secret,
+		"VIEWCOUNT_POSTGRES="+strings.Replace(s.postgres.URL, "worker@", "worker:"+secret+"@", 1))
+	return cmd
+}
+
+// countExactly runs a worker and a rebuild with no more rights than the docs ask for.
 func (s *secured) countExactly(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	worker := exec.CommandContext(ctx, testenv.Binary(t), "run", "--flush-interval=100ms",
-		"--brokers", s.kafka.Brokers[0], "--kafka-ca", s.kafka.Certificates.CA, "--kafka-sasl", s.kafka.SASL, "--kafka-user", s.kafka.User,
-		"--redis", s.redis.URL, "--redis-password-file", s.passwordFile,
-		"--redis-ca", s.redis.Certificates.CA, "--redis-cert", s.redis.Certificates.Cert, "--redis-key", s.redis.Certificates.Key)
-	worker.Env = append(os.Environ(), "VIEWCOUNT_KAFKA_PASSWORD="+secret,
-		"VIEWCOUNT_POSTGRES="+strings.Replace(s.postgres.URL, "worker@", "worker:"+secret+"@", 1))
+	worker := s.command(ctx, t, "run", "--flush-interval=100ms")
 	var log bytes.Buffer
 	worker.Stdout, worker.Stderr = &log, &log
 	require.NoError(t, worker.Start())
@@ -166,7 +172,10 @@ func (s *secured) countExactly(t *testing.T) {
 	require.NoError(t, err)
 	defer pool.Close()
 	err = recount.Of(recount.Rules{}, workload).Check(ctx, s.kafka, pool, s.postgres.Schema)
+	rebuilt, rebuildErr := s.command(ctx, t, "rebuild", "--window=10m", "--yes").CombinedOutput()
+	err = errors.Join(err, rebuildErr, recount.Of(recount.Rules{Window: 10 * time.Minute}, workload).Check(ctx, s.kafka, pool, s.postgres.Schema))
 	err = errors.Join(err, worker.Process.Signal(os.Interrupt), worker.Wait())
+	log.Write(rebuilt)
 	require.NoError(t, err, log.String())
 	require.Contains(t, log.String(), "worker started")
 	require.NotContains(t, log.String(), secret)
