@@ -89,7 +89,7 @@ func TestStaticMembersRestartWithoutARebalance(t *testing.T) {
 func TestKillsAndFlushesInABacklog(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, setup{
-		redis: ownRedis(t), workload: mixedEvents(*events, *events/10), flags: []string{"--memory=64MiB"},
+		redis: ownRedis(t), workload: mixedEvents(*events, *events/4), flags: []string{"--memory=64MiB"},
 	})
 	r.traffic.start()
 	r.scaleTo(3)
