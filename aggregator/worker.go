@@ -110,7 +110,7 @@ func (w *Worker) explainSmallRedis(ctx context.Context, open *windows, cause err
 		return cause
 	}
 	need := humanize.IBytes(uint64(stored+open.largestRound) * dedup.BytesPerClaim)
-	return fmt.Errorf("%w: Redis does not keep the claims; this worker's open windows need at least %s more than Redis holds for others, so raise its maxmemory", cause, need)
+	return fmt.Errorf("the claims do not fit in Redis: this worker's open windows need at least %s more than Redis holds for others, so raise its maxmemory (%w)", need, cause)
 }
 
 // isPassing tells the errors that the protocol expects from those of a server in trouble.

@@ -22,7 +22,7 @@ import (
 	"github.com/viewcount/viewcount/sink"
 )
 
-// workerConnections serve the claimer, the flusher, the closing of windows and /readyz.
+// workerConnections serve the claimer, the flusher, the closing of windows and the health check.
 const workerConnections = 4
 
 // workerFlags tune a worker.
@@ -114,7 +114,7 @@ func (c *runCommand) work(ctx context.Context, s *servers, counter sink.Counter,
 		Log: s.Topic, Store: s.Store, Claims: s.Claims, Committer: member, Observer: health,
 		FlushInterval: c.Worker.FlushInterval, Memory: s.Memory, Now: time.Now, Random: aggregator.RandomID,
 	}
-	server := &http.Server{Handler: health.Handler(s.ping), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{Handler: health.Handler(), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: 2 * time.Minute}
 	jobs, ctx := errgroup.WithContext(ctx)
 	jobs.Go(func() error {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -123,6 +123,10 @@ func (c *runCommand) work(ctx context.Context, s *servers, counter sink.Counter,
 		return nil
 	})
 	jobs.Go(func() error { return errors.Join(member.Run(ctx, worker.Count), server.Close()) })
+	jobs.Go(func() error {
+		health.Watch(ctx, s.ping, c.Worker.FlushInterval)
+		return nil
+	})
 	jobs.Go(func() error {
 		s.KeepClosingWindows(ctx, c.Worker.LateLimit)
 		return nil

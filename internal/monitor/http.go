@@ -1,34 +1,19 @@
 package monitor
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/pprof"
 	"net/netip"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"golang.org/x/sync/singleflight"
 )
 
-const pingTimeout = 2 * time.Second
-
 // Handler serves /healthz, /readyz, /metrics, and profiles.
-// Readiness also calls ping, since an idle worker would not notice that a server is down.
-func (m *Monitor) Handler(ping func(context.Context) error) http.Handler {
-	var pings singleflight.Group // probes take one connection between them
+func (m *Monitor) Handler() http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, nil) })
-	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		_, err, _ := pings.Do("", func() (any, error) {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), pingTimeout)
-			defer cancel()
-			return nil, ping(ctx)
-		})
-		answer(w, errors.Join(m.trouble(), err))
-	})
+	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answer(w, m.trouble()) })
 	routes.Handle("GET /metrics", promhttp.HandlerFor(m.metrics.registry, promhttp.HandlerOpts{}))
 	// Not pprof's whole index: its cmdline would show secrets given as flags.
 	routes.Handle("GET /debug/pprof/profile", localOnly(http.HandlerFunc(pprof.Profile)))

@@ -45,6 +45,7 @@ func newMetrics() *metrics {
 		partitions:   f.NewGauge(prometheus.GaugeOpts{Name: "viewcount_partitions", Help: "Partitions that this worker owns."}),
 		stalled:      f.NewGauge(prometheus.GaugeOpts{Name: "viewcount_stalled", Help: "1 while something keeps the worker from counting."}),
 	}
+	m.stalled.Set(1) // until the worker has joined its group
 	// An alert sees an increase only if the series was there before.
 	m.addTally(aggregator.Tally{})
 	for _, change := range []string{changeExpired, changeTruncated, changeNewTopic} {

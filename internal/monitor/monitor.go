@@ -17,6 +17,8 @@ const (
 	topic    = "topic"
 	group    = "group"
 	counting = "counting"
+	servers  = "servers"
+	silence  = "silence"
 )
 
 var errNotJoined = errors.New("kafka: not in the consumer group yet")
@@ -28,6 +30,7 @@ type Monitor struct {
 	mutex    sync.Mutex
 	troubles map[string]error
 	reasons  map[string]bool // of rejects that the log has told of; nil to tell of none
+	flushed  time.Time       // or last had an excuse not to; zero while there are no partitions
 }
 
 // New returns the monitor of a worker that has not joined its group yet.
@@ -53,9 +56,11 @@ func (m *Monitor) Assigned(partitions []int32) {
 	m.metrics.partitions.Set(float64(len(partitions)))
 	m.metrics.lagRecords.Reset()
 	m.metrics.lagSeconds.Reset()
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.flushed = time.Now()
 	if len(partitions) == 0 {
-		m.mutex.Lock()
-		defer m.mutex.Unlock()
+		m.flushed = time.Time{}
 		delete(m.troubles, counting)
 		m.metrics.stalled.Set(float64(min(len(m.troubles), 1)))
 	}
@@ -105,6 +110,7 @@ func (m *Monitor) Repaired(repair aggregator.Repair) {
 // Flushed implements [aggregator.Observer].
 func (m *Monitor) Flushed(flush *aggregator.Flush, took time.Duration) {
 	m.note(counting, nil)
+	m.note(silence, nil)
 	m.metrics.flushSeconds.Observe(took.Seconds())
 	for _, p := range flush.Progress {
 		m.metrics.addTally(p.Tally)
@@ -117,6 +123,7 @@ func (m *Monitor) Flushed(flush *aggregator.Flush, took time.Duration) {
 	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	m.flushed = time.Now()
 	for _, reject := range flush.Rejects {
 		m.metrics.rejects.WithLabelValues(reject.Reason).Add(float64(reject.Records))
 		if m.reasons != nil && !m.reasons[reject.Reason] {
@@ -158,5 +165,5 @@ func (m *Monitor) hasTold(err error) bool {
 func (m *Monitor) trouble() error {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	return errors.Join(m.troubles[topic], m.troubles[group], m.troubles[counting])
+	return errors.Join(m.troubles[topic], m.troubles[group], m.troubles[servers], m.troubles[counting], m.troubles[silence])
 }

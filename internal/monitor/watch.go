@@ -1,0 +1,48 @@
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+const (
+	pingEvery   = 2 * time.Second
+	pingTimeout = 4 * time.Second
+	// overdue is how long past its time a flush may be. One that ends a large backlog takes seconds.
+	overdue = time.Minute
+)
+
+// Watch looks for the troubles that bring the worker no error, until ctx ends:
+// a server that is frozen, or is down while the topic is quiet, and a lock that someone else keeps.
+func (m *Monitor) Watch(ctx context.Context, ping func(context.Context) error, flushInterval time.Duration) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pingEvery):
+		}
+		pinging, cancel := context.WithTimeout(ctx, pingTimeout)
+		err := ping(pinging)
+		cancel()
+		if ctx.Err() == nil {
+			m.note(servers, err)
+			m.note(silence, m.unexplainedSilence(flushInterval+overdue))
+		}
+	}
+}
+
+func (m *Monitor) unexplainedSilence(limit time.Duration) error {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.flushed.IsZero() {
+		return nil
+	}
+	if len(m.troubles) > 0 && m.troubles[silence] == nil {
+		m.flushed = time.Now()
+	}
+	if time.Since(m.flushed) < limit {
+		return nil
+	}
+	return fmt.Errorf("no flush for over %s: look for a long transaction that locks the counter's tables", limit)
+}
