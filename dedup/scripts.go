@@ -14,14 +14,15 @@ if not id then return redis.error_reply('INFO replication shows no master_replid
 local stamp = id .. id
 `
 
+// keepAlive comes after a script's other writes: once a script has written, Redis lets it go past maxmemory.
+const keepAlive = `redis.call('PEXPIRE', KEYS[1], ARGV[1]) `
+
 const refuseUnlessReady = serverStamp + `
-local ready = redis.call('HGET', KEYS[1], 'ready') == stamp
-redis.call('PEXPIRE', KEYS[1], ARGV[1])
-if not ready then return 0 end
+if redis.call('HGET', KEYS[1], 'ready') ~= stamp then ` + keepAlive + `return 0 end
 `
 
 // checkScript answers 1 if a shard takes claims.
-const checkScript = refuseUnlessReady + `return 1`
+const checkScript = refuseUnlessReady + keepAlive + `return 1`
 
 // claimScript answers 0 for a refusal, or else the number and holder of each field that was taken.
 const claimScript = refuseUnlessReady + `
@@ -32,14 +33,13 @@ for i = 2, #ARGV, 2 do
     taken[#taken + 1] = redis.call('HGET', KEYS[1], ARGV[i])
   end
 end
-return taken`
+` + keepAlive + `return taken`
 
 // sealScript opens a shard for claims if it holds all that was loaded.
 const sealScript = serverStamp + `
 if redis.call('HLEN', KEYS[1]) ~= tonumber(ARGV[2]) then return 0 end
 redis.call('HSET', KEYS[1], 'ready', stamp)
-redis.call('PEXPIRE', KEYS[1], ARGV[1])
-return 1`
+` + keepAlive + `return 1`
 
 // eval sends the script's text, since a pipeline cannot recover from NOSCRIPT.
 func eval(ctx context.Context, pipe redis.Pipeliner, script, key string, args ...any) *redis.Cmd {
