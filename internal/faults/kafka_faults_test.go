@@ -69,7 +69,7 @@ func (r *rig) publishTransactions() {
 		require.NoError(r, client.ProduceSync(r.patiently(), asRecords(strays)...).FirstErr())
 		require.NoError(r, client.EndTransaction(r.patiently(), commit))
 		if commit {
-			r.traffic.besides = append(r.traffic.besides, strays)
+			r.traffic.expect(strays)
 		}
 	}
 }

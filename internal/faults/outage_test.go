@@ -84,7 +84,7 @@ func TestARedisThatIsTooSmallIsNamedWithTheSizeNeeded(t *testing.T) {
 	for _, policy := range []string{"noeviction", "allkeys-lru", "volatile-lru"} {
 		t.Run(policy, func(t *testing.T) {
 			t.Parallel()
-			r := running(t, 1, setup{redis: ownRedis(t), workload: mixedEvents(2_000_000, 2_000_000)})
+			r := running(t, 1, setup{redis: ownRedis(t), workload: oneWindow})
 			client := r.clientOf(r.redis)
 			r.traffic.rushTo(100_000)
 			r.catchUp()

@@ -100,13 +100,14 @@ func (r *rig) exitStatus(p *process) int {
 	return p.cmd.ProcessState.ExitCode()
 }
 
-// peakMemory is the most that the process has had resident, in bytes.
+// peakMemory is the most that the process has had resident, in bytes, less the pages of the program,
+// which the kernel can drop.
 func (r *rig) peakMemory(p *process) uint64 {
 	proc, err := procfs.NewProc(p.cmd.Process.Pid)
 	require.NoError(r, err)
 	status, err := proc.NewStatus()
 	require.NoError(r, err)
-	return status.VmHWM
+	return status.VmHWM - status.RssFile
 }
 
 // signalFamily signals a server and its children, since each backend of Postgres is a process group of its own.

@@ -43,18 +43,20 @@ type rig struct {
 	setup
 	random *rand.Rand
 
-	topic   connect.Kafka
-	schema  string // also the group
-	pool    *pgxpool.Pool
-	admin   *kadm.Client
-	traffic *traffic
-	rules   recount.Rules
-	workers []*worker
-	log     logbook
+	topic    connect.Kafka
+	schema   string // also the group
+	pool     *pgxpool.Pool
+	admin    *kadm.Client
+	traffic  *traffic
+	rules    recount.Rules
+	imported map[recount.Item]int64
+	workers  []*worker
+	log      logbook
 }
 
 // newRig makes an empty topic. It starts neither workers nor traffic.
 func newRig(t *testing.T, s setup) *rig {
+	testenv.Binary(t) // built now, and not while traffic piles up
 	r := &rig{T: t, setup: s, random: rand.New(rand.NewPCG(*seed, 1))}
 	r.usePostgres()
 	r.useKafka()
@@ -210,6 +212,9 @@ func (r *rig) compare() (*recount.Counts, recount.Report) {
 	r.traffic.stop()
 	r.catchUp()
 	counts := r.traffic.recount(r.rules)
+	for item, views := range r.imported {
+		counts.Totals[item] = recount.Tally{Views: counts.Totals[item].Views + views, Hits: counts.Totals[item].Hits + views}
+	}
 	report, err := counts.Compare(r.Context(), r.pool, r.schema)
 	require.NoError(r, err)
 	return counts, report

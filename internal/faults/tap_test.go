@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// tap stands between one worker and one server, and springs a trap at a chosen request.
+// tap stands between one process and one server, and springs a trap at a chosen request.
 // Proxies such as Toxiproxy act by time or size, and cannot tie a reply to what was asked.
 type tap struct {
 	url, server string
@@ -133,9 +133,14 @@ func (l *link) reply(data []byte) error {
 	return errors.New("the reply is lost")
 }
 
-// spring sets a trap, and returns once a worker has walked into it.
+// spring sets a trap, and returns once a process has walked into it.
 func (r *rig) spring(tap *tap, trap *trap) {
 	r.Helper()
 	tap.trap.Store(trap)
+	r.awaitSprung(trap)
+}
+
+func (r *rig) awaitSprung(trap *trap) {
+	r.Helper()
 	r.until("a request with "+strings.Join(trap.marks, ", then "), trap.sprung.Load)
 }

@@ -50,7 +50,7 @@ func TestRedisClusterMovesSlotsAndLosesANode(t *testing.T) {
 		t.Cleanup(node.Kill)
 	}
 	// One window throughout, so that the shards which move are still in use.
-	r := running(t, 2, setup{redisURL: "redis+cluster://" + nodes[0].Address(), workload: mixedEvents(2_000_000, 2_000_000)})
+	r := running(t, 2, setup{redisURL: "redis+cluster://" + nodes[0].Address(), workload: oneWindow})
 	r.survive(
 		func() { r.moveSlots(nodes[0], nodes[1]) },
 		func() { r.failOverToStale(nodes[1], r.replicaOf(nodes[1], nodes)) },

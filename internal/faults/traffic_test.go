@@ -27,24 +27,27 @@ const (
 type traffic struct {
 	rig      *rig
 	workload recount.Workload
-	keyed    bool               // with a key of its own for each record, as a compacted topic needs
-	besides  []recount.Workload // what faults have published that must count too
+	keyed    bool            // with a key of its own for each record, as a compacted topic needs
+	besides  []recount.Event // what faults have published that must count too
 
 	next       func() (*recount.Record, bool)
 	sent, owed atomic.Int64
 	end        func() error // nil while it is stopped
 }
 
-// mixedEvents has a window end every perHour events.
+// mixedEvents has a window end soon, and then every perHour events.
 func mixedEvents(events, perHour int) recount.Workload {
 	return recount.Workload{
 		Events: events, Span: time.Duration(events/perHour) * time.Hour, Late: 10 * time.Minute,
+		Start: time.Date(2026, time.January, 5, 0, 58, 0, 0, time.UTC),
 		Items: 2000, Zipf: 1.1, Repeats: 0.4, NoViewer: 0.05, Invalid: 0.001,
 	}
 }
 
+var oneWindow = recount.Workload{Events: 2_000_000, Span: time.Hour, Repeats: 0.4}
+
 func newTraffic(r *rig) *traffic {
-	t := &traffic{rig: r, workload: cmp.Or(r.workload, mixedEvents(2_000_000, 10_000))}
+	t := &traffic{rig: r, workload: cmp.Or(r.workload, mixedEvents(2_000_000, 100_000))}
 	t.workload.Seed = *seed
 	next, release := iter.Pull(t.workload.Records())
 	t.next = next
@@ -128,7 +131,10 @@ func (t *traffic) awaitOwed() {
 
 // recount counts what was sent, from the generator and not from the topic.
 func (t *traffic) recount(rules recount.Rules) *recount.Counts {
-	counts, left := recount.Of(rules, t.besides...), t.sent.Load()
+	counts, left := recount.New(rules), t.sent.Load()
+	for _, event := range t.besides {
+		counts.Add(event)
+	}
 	for record := range t.workload.Records() {
 		if left--; left < 0 {
 			break
@@ -145,6 +151,13 @@ func (t *traffic) recount(rules recount.Rules) *recount.Counts {
 // strays are events outside the traffic, with viewers of their own.
 func (r *rig) strays() recount.Workload {
 	return recount.Workload{Seed: *seed + 1 + r.random.Uint64N(1<<30), Events: 50 * partitions, Items: 50, Repeats: 0.3}
+}
+
+// expect adds a workload that a fault has published to the recount.
+func (t *traffic) expect(workload recount.Workload) {
+	for record := range workload.Records() {
+		t.besides = append(t.besides, record.Event)
+	}
 }
 
 // asRecords gives each record a key that no other has, and that decides its partition.
