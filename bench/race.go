@@ -42,7 +42,7 @@ type race struct {
 
 type profileFlags struct {
 	Profile    string        `type:"path" placeholder:"FILE" help:"Save a CPU profile of viewcount's worker."`
-	ProfileFor time.Duration `placeholder:"DURATION" help:"How long to profile from its start. By default, a second for each million events."`
+	ProfileFor time.Duration `placeholder:"DURATION" help:"How long to profile from its start. By default 4 s, and one more for each million events."`
 }
 
 // run rotates the order, because whoever first touches a machine's memory, or first warms the broker, pays for it.
@@ -88,6 +88,7 @@ func (c race) measure(ctx context.Context, t *trial, got *result) (err error) {
 			return err
 		}
 	}
+	slog.Info("started", "program", t.processes[0].Path, "redis", t.redis.String(), "postgres", t.postgres.String())
 	if err := t.awaitCounts(ctx, sample); err != nil {
 		return err
 	}
@@ -106,7 +107,7 @@ func (c race) measure(ctx context.Context, t *trial, got *result) (err error) {
 func (p profileFlags) save(ctx context.Context, t *trial) error {
 	seconds := int(p.ProfileFor.Seconds())
 	if seconds == 0 {
-		seconds = t.backlog.traffic.Events/1_000_000 + 1
+		seconds = t.backlog.traffic.Events/1_000_000 + 4
 	}
 	worker := t.processes[0]
 	url := fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", worker.listen, seconds)
