@@ -22,13 +22,15 @@ type reader struct {
 	topicID string
 	client  *kgo.Client
 	records []aggregator.Record
+	sought  map[int32]int64 // where each partition began, or last sought
 }
 
 // Read implements [aggregator.Log].
 func (t *Topic) Read(topicID string, from []aggregator.Checkpoint) (aggregator.Reader, error) {
-	offsets := map[int32]kgo.Offset{}
+	offsets, sought := map[int32]kgo.Offset{}, map[int32]int64{}
 	for _, checkpoint := range from {
 		offsets[checkpoint.Partition] = kgo.NoResetOffset().At(checkpoint.Next).WithEpoch(checkpoint.Epoch)
+		sought[checkpoint.Partition] = checkpoint.Next
 	}
 	client, err := t.newClient(
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{t.name: offsets}),
@@ -44,7 +46,7 @@ func (t *Topic) Read(topicID string, from []aggregator.Checkpoint) (aggregator.R
 	if err != nil {
 		return nil, err
 	}
-	return &reader{topic: t, topicID: topicID, client: client}, nil
+	return &reader{topic: t, topicID: topicID, client: client, sought: sought}, nil
 }
 
 func (r *reader) Poll(ctx context.Context, wait time.Duration, each func(aggregator.Chunk) error) error {
@@ -97,7 +99,7 @@ func (r *reader) deliver(p *kgo.FetchPartition, each func(aggregator.Chunk) erro
 }
 
 func (r *reader) passOversized(p *kgo.FetchPartition, batch *kgo.ErrDecompressTooLarge, each func(aggregator.Chunk) error) error {
-	for offset := batch.Offset; offset < batch.NextOffset; {
+	for offset := max(batch.Offset, r.sought[p.Partition]); offset < batch.NextOffset; {
 		for r.records = r.records[:0]; offset < batch.NextOffset && len(r.records) < chunkSize; offset++ {
 			r.records = append(r.records, aggregator.Record{Offset: offset, Epoch: batch.Epoch, Oversized: true})
 		}
@@ -118,6 +120,7 @@ func (r *reader) explain(p *kgo.FetchPartition) error {
 }
 
 func (r *reader) Seek(partition int32, offset int64) {
+	r.sought[partition] = offset
 	r.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{r.topic.name: {partition: {Epoch: -1, Offset: offset}}})
 }
 
