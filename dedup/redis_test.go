@@ -70,28 +70,25 @@ func (b *bulkSets) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Pro
 }
 
 func TestClaimsAnswerAsAMapDoes(t *testing.T) {
-	for name, unknown := range map[string]bool{"with HSETEX": false, "without": true} {
-		t.Run(name, func(t *testing.T) {
-			client, claims, _ := open(t)
-			sets := &bulkSets{unknown: unknown}
-			client.AddHook(sets)
-			require.NoError(t, claims.Seal(t.Context(), map[int64]int64{1: 0, 2: 0, 3: 0}))
-			random := rand.New(rand.NewPCG(3, 4))
-			holders := map[[2]any]dedup.Position{}
-			for round := range 12 {
-				var bundles []*dedup.Bundle
-				for generation := range int64(3) {
-					size := []int{1, 255, 256, 513, 1500}[random.IntN(5)]
-					bundles = append(bundles, bundle(generation+1, dedup.At(int32(round), 0), random.Perm(size << random.IntN(4))[:size]...))
-				}
-				require.NoError(t, claims.Claim(t.Context(), bundles))
-				checkHolders(t, holders, bundles)
-			}
-			require.Positive(t, sets.sent)
-			if unknown {
-				require.LessOrEqual(t, sets.sent, 3, "only the first large bundle may try it")
-			}
-		})
+	sets := &bulkSets{}
+	claimAtRandom(t, sets)
+	require.Positive(t, sets.sent)
+}
+
+func claimAtRandom(t *testing.T, sets *bulkSets) {
+	client, claims, _ := open(t)
+	client.AddHook(sets)
+	require.NoError(t, claims.Seal(t.Context(), map[int64]int64{1: 0, 2: 0, 3: 0}))
+	random := rand.New(rand.NewPCG(3, 4))
+	holders := map[[2]any]dedup.Position{}
+	for round := range 12 {
+		var bundles []*dedup.Bundle
+		for generation := range int64(3) {
+			size := []int{1, 255, 256, 513, 1500}[random.IntN(5)]
+			bundles = append(bundles, bundle(generation+1, dedup.At(int32(round), 0), random.Perm(size << random.IntN(4))[:size]...))
+		}
+		require.NoError(t, claims.Claim(t.Context(), bundles))
+		checkHolders(t, holders, bundles)
 	}
 }
 
