@@ -53,7 +53,16 @@ func (f *flusher) flush(ctx context.Context, b *batch) error {
 	f.worker.caution.Store(max(f.worker.caution.Load()-1, 0))
 	f.worker.Observer.Flushed(flush, f.worker.Now().Sub(began))
 	f.worker.Committer.Commit(ctx, checkpoints)
+	if slices.ContainsFunc(flush.Progress, f.expired) {
+		return ErrLogChanged
+	}
 	return f.resurvey(ctx, checkpoints)
+}
+
+// expired tells that a quiet partition's checkpoint lies below the log. A client that has moved
+// its offset without a word shows that only with the next record, which may never come.
+func (f *flusher) expired(p Progress) bool {
+	return p.Tally == Tally{} && int(p.Partition) < len(f.survey.Partitions) && p.Next < f.survey.Partitions[p.Partition].Start
 }
 
 func (f *flusher) compareWithLog(p *Progress) {

@@ -108,6 +108,25 @@ func TestRule6AReaderThatJumpsEndsTheSession(t *testing.T) {
 	}
 }
 
+func TestRule6AJumpToTheEndOfAQuietPartitionIsNoticedToo(t *testing.T) {
+	r := newRig(t)
+	r.create(0, 0)
+	w, log := r.worker(), &watchedLog{Log: r.topic}
+	w.Log = log
+	s := r.openWith(w, 0)
+	r.topic.Append(0, x)
+	r.topic.Expire(0, 1)
+	log.readers[0].Seek(0, 1)
+	flush := s.claim()
+	w.Now = func() time.Time { return time.Unix(noon+60, 0) } // a survey is due
+	require.NoError(r, flush())
+	flush, err := s.Claim(r.ctx)
+	require.NoError(r, err)
+	require.ErrorIs(r, flush(), aggregator.ErrLogChanged)
+	r.expect(0, 0)
+	require.EqualValues(r, 1, r.number("SELECT records FROM %s.rejects"))
+}
+
 // run counts with the worker's own goroutines, on a clock that goes a hundred times as fast.
 func (r *rig) run(w *worker) (stop func()) {
 	began := time.Now()

@@ -193,6 +193,7 @@ func (w *world) closeWindow() bool {
 		return false
 	}
 	w.live.closeWindow(window)
+	w.everClosed[window.Start] = true
 	return true
 }
 

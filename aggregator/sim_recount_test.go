@@ -95,7 +95,7 @@ func (p *process) witness(flush *Flush) {
 			return func(l *logged) bool {
 				covered := l.partition == progress.Partition && l.Offset < end
 				if covered && !l.Marker && wanted(l) {
-					t.verdicts[l] = t.verdictOn(l)
+					t.verdicts[l] = p.allowLate(t.verdictOn(l), l, flush)
 				}
 				return covered
 			}
@@ -107,6 +107,16 @@ func (p *process) witness(flush *Flush) {
 		}))
 	}
 	p.noteIf(slices.ContainsFunc(flush.Rejects, func(r *Reject) bool { return r.Reason == ReasonWindowClosed }), lateRejected)
+}
+
+// allowLate lets a session go on taking a window for closed after a restore has opened it again.
+func (w *world) allowLate(v verdict, l *logged, flush *Flush) verdict {
+	if v.outcome == asHit && w.everClosed[v.view.start] && slices.ContainsFunc(flush.Rejects, func(r *Reject) bool {
+		return r.Reason == ReasonWindowClosed && r.Partition == l.partition && r.First <= l.Offset && l.Offset <= r.Last
+	}) {
+		return verdict{outcome: asReject, late: true}
+	}
+	return v
 }
 
 // recount returns the tally and the counts that the verdicts give, with views by the longest window there has been.

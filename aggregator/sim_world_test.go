@@ -32,6 +32,7 @@ type world struct {
 	shardBits     uint8
 	events        []ModelEvent
 	eventTime     int64
+	everClosed    map[int64]bool // windows, by their start
 	everyRules    []rules.Rules
 	longestWindow int64 // and an hour at least
 
@@ -42,10 +43,11 @@ type world struct {
 func simulate(seed uint64) *world {
 	began := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 	w := &world{
-		scheduler: scheduler{Rand: rand.New(rand.NewPCG(seed, 0)), now: began},
-		redis:     &modelRedis{hashes: map[int64]*modelHash{}, replID: 1},
-		armed:     map[happening]bool{},
-		eventTime: began.Unix() - 13*3600, // so a day ends on the way
+		scheduler:  scheduler{Rand: rand.New(rand.NewPCG(seed, 0)), now: began},
+		redis:      &modelRedis{hashes: map[int64]*modelHash{}, replID: 1},
+		armed:      map[happening]bool{},
+		everClosed: map[int64]bool{},
+		eventTime:  began.Unix() - 13*3600, // so a day ends on the way
 	}
 	w.topic, w.shardBits = NewModelTopic(1+w.IntN(3)), uint8(w.IntN(3))
 	for range w.IntN(20) {
@@ -83,7 +85,10 @@ func (w *world) trouble() {
 func (w *world) settle() {
 	for steps := 0; steps%16 != 0 || !w.settled(); steps++ {
 		if steps == settlingSteps {
-			w.fail("the workers do not catch up")
+			w.fail("the workers do not catch up: checkpoints %v, log %v", w.live.checkpoints, w.survey())
+			for _, p := range w.processes {
+				w.fail("the worker of %v last met: %v", p.partitions, p.err)
+			}
 			return
 		}
 		w.step()

@@ -63,6 +63,8 @@ var mutations = []mutation{
 		"first < c.next || ", ""},
 	{"rule 6, no offset is passed over unnoticed", "TestRule6", "aggregator/stream.go",
 		" || first > c.next && chunk.Start > c.next", ""},
+	{"rule 6, nor on a quiet partition", "TestRule6", "aggregator/flush.go",
+		"p.Tally == Tally{} &&", "false &&"},
 
 	{"rule 8, a fence replaces versions", "TestRule8", "sink/sql/session.sql",
 		"SET version = 0", "SET version = version"},
