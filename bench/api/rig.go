@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -85,8 +86,8 @@ func (r *rig) startServers(ctx context.Context) (err error) {
 }
 
 func (r *rig) close() {
-	for i := len(r.undo) - 1; i >= 0; i-- {
-		r.undo[i]()
+	for _, undo := range slices.Backward(r.undo) {
+		undo()
 	}
 }
 

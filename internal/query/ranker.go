@@ -38,9 +38,6 @@ func (k *ranker) next(ctx context.Context) (*standings, error) {
 		if _, err := tx.Exec(ctx, k.reader.sql["stay_in_background"]); err != nil {
 			return err
 		}
-		if k.last != nil && (k.last.edition != counter.Edition() || counter.AsOf.Sub(k.loadedAt) > monthLifetime) {
-			k.last = nil
-		}
 		next, err := emptyStandings(counter)
 		if err != nil {
 			return err
@@ -48,6 +45,9 @@ func (k *ranker) next(ctx context.Context) (*standings, error) {
 		activity, err := k.readActivity(ctx, tx)
 		if err != nil {
 			return err
+		}
+		if !k.canBuildOnLast(counter, activity) {
+			k.last = nil
 		}
 		if k.last != nil && maps.Equal(activity, k.activity) && maps.EqualFunc(next.from, k.last.from, time.Time.Equal) {
 			next.boards = k.last.boards
@@ -58,6 +58,16 @@ func (k *ranker) next(ctx context.Context) (*standings, error) {
 		return nil
 	})
 	return k.last, err
+}
+
+// canBuildOnLast also notices a Postgres restored from a backup, where counts fall within an edition.
+func (k *ranker) canBuildOnLast(counter Counter, activity map[int64]int64) bool {
+	for hour, hits := range k.activity {
+		if activity[hour] < hits {
+			return false
+		}
+	}
+	return k.last != nil && k.last.edition == counter.Edition() && counter.AsOf.Sub(k.loadedAt) < monthLifetime
 }
 
 func emptyStandings(counter Counter) (*standings, error) {
@@ -81,7 +91,11 @@ func (k *ranker) readActivity(ctx context.Context, tx pgx.Tx) (map[int64]int64, 
 }
 
 func (k *ranker) rank(ctx context.Context, tx pgx.Tx, next *standings, activity map[int64]int64) (err error) {
-	if next.boards[AllTime], err = k.rankTotals(ctx, tx); err != nil {
+	var earlier board
+	if k.last != nil {
+		earlier = k.last.boards[AllTime]
+	}
+	if next.boards[AllTime], err = k.rankTotals(ctx, tx, earlier); err != nil {
 		return err
 	}
 	var starts []int64
@@ -105,20 +119,25 @@ func (k *ranker) rank(ctx context.Context, tx pgx.Tx, next *standings, activity 
 	return nil
 }
 
-// rankTotals fetches only the items that reach their kind's last floor: within an edition, floors never fall.
-func (k *ranker) rankTotals(ctx context.Context, tx pgx.Tx) (board, error) {
+// rankTotals fetches only the items that reach their kind's earlier floor, or all if too few do.
+func (k *ranker) rankTotals(ctx context.Context, tx pgx.Tx, earlier board) (board, error) {
 	var kinds []string
 	var floors []int64
-	if k.last != nil {
-		for kind, ofKind := range k.last.boards[AllTime] {
-			kinds, floors = append(kinds, kind), append(floors, max(ofKind.floor, 1))
-		}
+	for kind, ofKind := range earlier {
+		kinds, floors = append(kinds, kind), append(floors, max(ofKind.floor, 1))
 	}
 	var c Count
 	b := board{}
-	err := k.stream(ctx, tx, "totals_reaching", []any{kinds, floors}, []any{&c.Kind, &c.Item, &c.Views, &c.Hits}, func() { b.offer(c) })
+	if err := k.stream(ctx, tx, "totals_reaching", []any{kinds, floors}, []any{&c.Kind, &c.Item, &c.Views, &c.Hits}, func() { b.offer(c) }); err != nil {
+		return nil, err
+	}
 	b.settle()
-	return b, err
+	for kind, ofKind := range earlier {
+		if b[kind] == nil || b[kind].floor < ofKind.floor {
+			return k.rankTotals(ctx, tx, nil)
+		}
+	}
+	return b, nil
 }
 
 func (k *ranker) readChangedHours(ctx context.Context, tx pgx.Tx, activity map[int64]int64, oldest time.Time) error {

@@ -98,6 +98,25 @@ func compareRankings(t *testing.T, reader *query.Reader, rankings *query.Ranking
 	}
 }
 
+func TestRankingsFollowARestoreFromABackup(t *testing.T) {
+	counter := newCounter(t, "UTC")
+	rankings := query.NewRankings(counter.Reader())
+	refresh := rankings.Refresher()
+	saved, lost := flush{hour: time.Now().Truncate(time.Hour).Add(-2 * time.Hour)}, flush{hour: time.Now().Truncate(time.Hour)}
+	for item := range 150 {
+		saved.counts = append(saved.counts, count("page", strconv.Itoa(item), int64(item), 200))
+		lost.counts = append(lost.counts, count("page", strconv.Itoa(item), 500, 500))
+	}
+	counter.Add(saved.hour, saved.counts...)
+	counter.Add(lost.hour, lost.counts...)
+	require.NoError(t, refresh(t.Context()))
+
+	counter.Exec(`TRUNCATE {schema}.totals, {schema}.hourly, {schema}.activity`)
+	counter.Add(saved.hour, saved.counts...)
+	require.NoError(t, refresh(t.Context()))
+	compareRankings(t, counter.Reader(), rankings, []flush{saved})
+}
+
 func TestRankingsDoNotAnswerWhenStale(t *testing.T) {
 	counter := newCounter(t, "UTC")
 	counter.Add(time.Now(), count("page", "a", 1, 1), count("video", "b", 1, 1))

@@ -108,16 +108,16 @@ func TestTheDashboardOnADarkPhone(t *testing.T) {
 func TestAPageWithNoBackEndRecordsAndShowsItsViews(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/api.md")
 	require.NoError(t, err)
-	var page string
+	var page strings.Builder
 	for _, snippet := range regexp.MustCompile("(?s)```html\n(.*?)```").FindAllStringSubmatch(string(manual), -1) {
-		page += snippet[1]
+		page.WriteString(snippet[1])
 	}
 	blog := httptest.NewUnstartedServer(nil)
 	s := newSite(t, Settings{PublicCounts: true, PublicViews: []string{"http://" + blog.Listener.Addr().String()}, PublicViewsLimit: 9})
 	blog.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html")
 		w.Header().Set("Referrer-Policy", "no-referrer") // which makes some requests hide their origin
-		_, _ = io.WriteString(w, strings.ReplaceAll(page, "https://counts.example.com", s.URL()))
+		_, _ = io.WriteString(w, strings.ReplaceAll(page.String(), "https://counts.example.com", s.URL()))
 	})
 	blog.Start()
 	defer blog.Close()

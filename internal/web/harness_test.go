@@ -131,13 +131,13 @@ func (s *site) refused(got reply, status int, cause string) {
 }
 
 // await repeats a read until its answer holds the text.
-func (s *site) await(path, text string) reply {
+func (s *site) await(path, text string) {
 	s.t.Helper()
 	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
 		got := s.get(path)
 		if strings.Contains(got.body, text) || time.Now().After(deadline) {
 			require.Contains(s.t, got.body, text)
-			return got
+			return
 		}
 	}
 }

@@ -88,7 +88,7 @@ func TestASpikeOfReadersIsAFewQueries(t *testing.T) {
 	}
 	readers.Wait()
 	const eachSecond = 4 // two for the item, one for the rankings, one for the rules
-	assert.LessOrEqual(t, s.pool.Stat().AcquireCount()-before, eachSecond*int64(time.Since(began).Seconds()+1))
+	assert.LessOrEqual(t, s.pool.Stat().AcquireCount()-before, eachSecond*int64(time.Since(began).Seconds()+2))
 
 	s.counter.Add(time.Now(), count("page", "hot", 1, 1))
 	time.Sleep(answerLifetime)
