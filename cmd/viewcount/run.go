@@ -33,9 +33,9 @@ type workerFlags struct {
 	LateLimit      rules.Span    `default:"30d" placeholder:"30d" help:"A window closes this long after both its end and its last event's arrival."`
 	Memory         memoryFlag    `embed:""`
 
-	Group           string `group:"Kafka" placeholder:"NAME" help:"The consumer group (default: the counter's own, or else the schema's name)."`
-	GroupProtocol   string `group:"Kafka" enum:"classic,consumer" default:"classic" placeholder:"classic" help:"classic (cooperative), or consumer (KIP-848, for Kafka 4)."`
-	GroupInstanceID string `group:"Kafka" name:"group-instance-id" placeholder:"NAME" help:"Makes the worker a static member, whose restart causes no rebalance."`
+	Group           string `placeholder:"NAME" help:"The consumer group (default: the counter's own, or else the schema's name)."`
+	GroupProtocol   string `enum:"classic,consumer" default:"classic" placeholder:"classic" help:"classic (cooperative), or consumer (KIP-848, for Kafka 4)."`
+	GroupInstanceID string `name:"group-instance-id" placeholder:"NAME" help:"Makes the worker a static member, whose restart causes no rebalance."`
 }
 
 type runCommand struct {

@@ -40,7 +40,11 @@ const partitions = 2
 
 func newCounter(t *testing.T) *counter {
 	t.Parallel()
-	return counterOn(t, testenv.Kafka(t, partitions))
+	return counterOn(t, newTopic(t))
+}
+
+func newTopic(t *testing.T) connect.Kafka {
+	return testenv.Kafka(t, partitions)
 }
 
 func counterOn(t *testing.T, topic connect.Kafka) *counter {
