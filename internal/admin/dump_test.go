@@ -38,7 +38,7 @@ func TestEveryDumpGoesOnCountingExactly(t *testing.T) {
 			c.exec(strings.ReplaceAll(string(text), dumpedSchema, c.postgres.Schema))
 			c.send(dumped...)
 			c.exec("UPDATE %s.counter SET topic = '" + c.topic.Topic + "', cluster_id = NULL, topic_ids = '{}'; UPDATE %s.checkpoints SET leader_epoch = -1")
-			c.work()
+			c.work("--late-limit", "forever") // the dump grows older every day
 			c.hasTotals("a 501/502", "b 2/2", "erased 1/1")
 
 			c.count(append([]string{view("a", "v", "10:00")}, dumped...)...)

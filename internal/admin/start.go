@@ -40,6 +40,9 @@ func (a *Admin) Ensure(ctx context.Context, start Start) (sink.Counter, error) {
 		return counter, fmt.Errorf("the workers of schema %q are in group %q, not %q: leave out --group, or give another --schema for a second counter",
 			a.Store.Schema, counter.Group, start.Group)
 	}
+	if compacted, _ := a.Topic.Compacted(ctx); compacted { // a worker needs no right to ask
+		slog.Warn("the topic is compacted, so Kafka may drop views before they are counted: set its cleanup.policy to delete")
+	}
 	return counter, checkRules(counter, start.Rules)
 }
 

@@ -49,6 +49,8 @@ func (t *Topic) OffsetsAt(ctx context.Context, survey aggregator.Survey, at time
 
 // Compacted tells whether Kafka may take records out of the middle of the log.
 func (t *Topic) Compacted(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	configs, err := kadm.NewClient(t.client).DescribeTopicConfigs(ctx, t.name)
 	if err == nil {
 		err = configs[0].Err
