@@ -34,7 +34,8 @@ func TestRowsCountAndSortAsAMapDoes(t *testing.T) {
 		require.Len(t, sorted, len(keys))
 		for i, key := range keys {
 			row := &table.rows[sorted[i].number]
-			require.Equal(t, key, cell{string(table.kind(row)), string(table.item(row)), row.hour})
+			got := cell{string(table.kind(row)), string(table.item(row)), row.hour}
+			require.Equal(t, key, got)
 			require.Equal(t, want[key], row.hits)
 		}
 	}

@@ -69,8 +69,10 @@ func (p *modelPartition) offsetAt(time int64) int64 {
 
 func (r *rebuild) run() {
 	defer func() { r.rebuilding, r.live.held = false, false }()
-	if !r.catchUp() || !r.catchUp() {
-		return
+	for range 2 {
+		if !r.catchUp() {
+			return
+		}
 	}
 	r.live.held = true
 	r.await(func() bool { return len(r.live.loads) == 0 })

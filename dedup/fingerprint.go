@@ -43,7 +43,8 @@ func (h *Hasher) Sum(window, salt int64, kind, item, who []byte) (fingerprint Fi
 	in = binary.AppendUvarint(in, uint64(salt))
 	in = append(binary.AppendUvarint(in, uint64(len(kind))), kind...)
 	in = append(binary.AppendUvarint(in, uint64(len(item))), item...)
-	h.input = append(in, who...)
+	in = append(in, who...)
+	h.input = in
 	low, high := siphash.Hash128(h.k0, h.k1, h.input)
 	binary.LittleEndian.PutUint64(fingerprint[:8], low)
 	binary.LittleEndian.PutUint32(fingerprint[8:], uint32(high))

@@ -50,7 +50,7 @@ func (m *Member) Run(ctx context.Context, count Count) error {
 	for {
 		described, err := m.Topic.describe(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // told to stop
 		}
 		if m.noteTopic(err); err == nil {
 			if err := m.belong(ctx, described, count); err != nil {

@@ -131,8 +131,8 @@ func TestATopicMadeAnewHasAnotherIDAndIsNotReadAsTheOld(t *testing.T) {
 func TestOffsetsAtATime(t *testing.T) {
 	p := newTopic(t)
 	began := time.Now().Add(-time.Hour).Truncate(time.Second)
-	for minute := range time.Duration(5) {
-		require.NoError(t, p.client.ProduceSync(p.ctx, &kgo.Record{Value: []byte("record"), Timestamp: began.Add(minute * time.Minute)}).FirstErr())
+	for minute := range 5 {
+		require.NoError(t, p.client.ProduceSync(p.ctx, &kgo.Record{Value: []byte("record"), Timestamp: began.Add(time.Duration(minute) * time.Minute)}).FirstErr())
 	}
 	for at, want := range map[time.Time]int64{{}: 0, began.Add(2 * time.Minute): 2, began.Add(121 * time.Second): 3, began.Add(time.Hour): 5} {
 		offsets, err := p.OffsetsAt(p.ctx, p.survey(), at)

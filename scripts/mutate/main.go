@@ -40,7 +40,7 @@ func run(pattern string) error {
 		return err
 	}
 	defer os.RemoveAll(folder)
-	if output, err := goTest("TestRule|" + simulation); err != nil {
+	if output, err := goTest("."); err != nil {
 		return fmt.Errorf("the tests fail with no mutation:\n%s", output)
 	}
 	var failures []error

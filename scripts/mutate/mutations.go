@@ -93,6 +93,11 @@ var mutations = []mutation{
 	{"rule 10, only a hit claims", "TestRule10", "aggregator/judge.go",
 		"if j.tally(c, record, outcome, 1) {", "if j.tally(c, record, outcome, 1) || outcome == decode.Bot {"},
 
+	{"backlog, partitions keep pace", "TestAMonth", "aggregator/stream.go",
+		"c.lead > max(maxLead/len(s.ordered), 1<<14) || ", ""},
+	{"backlog, windows are dropped early", "TestAMonth", "aggregator/windows.go",
+		"ws.drop(ctx, left)", "_ = left"},
+
 	// These show that the simulation can fail.
 	{"simulation, any record of the round may hold the view", simulation, "aggregator/claim.go",
 		".Holder == e.position", ".Holder == e.position && p.Claims[p.asks[i]].Position == e.position"},
