@@ -45,12 +45,20 @@ func (r *rig) start(workers ...*worker) {
 	}
 }
 
+// awaitStarted comes before a fault, since a worker that cannot even start is meant to exit.
+func (r *rig) awaitStarted(workers ...*worker) {
+	r.Helper()
+	for _, w := range workers {
+		r.until(w.name+" to start", func() bool { return w.output.count("worker started") > 0 })
+	}
+}
+
 // stop sends SIGTERM, which must end a worker in good order.
 func (r *rig) stop(workers ...*worker) {
 	r.Helper()
+	r.awaitStarted(workers...)
 	var stopping []*process
 	for _, w := range workers {
-		r.until(w.name+" to start", func() bool { return w.output.count("worker started") > 0 })
 		w.signal(syscall.SIGTERM)
 		stopping, w.process = append(stopping, w.process), nil
 	}

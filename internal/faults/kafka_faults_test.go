@@ -172,8 +172,8 @@ func (r *rig) remakeTopic() {
 // truncateLog cuts the end off one partition's file, as a loss of power does. Its offsets then name other records.
 func (r *rig) truncateLog() {
 	said, partition := r.expectLog("level=ERROR msg=\"Kafka's log was truncated"), r.random.Int32N(partitions)
-	began := r.checkpoints()[partition]
-	r.until("records to cut", func() bool { return r.logEnds()[partition] > began })
+	began := r.logEnds()[partition]
+	r.until("plain records to cut", func() bool { return r.logEnds()[partition] > began+200 })
 	r.quietly(func() {
 		before := r.logEnds()[partition]
 		r.bounceBroker(func() {

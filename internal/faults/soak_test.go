@@ -72,6 +72,7 @@ func TestSoak(t *testing.T) {
 	})
 	began, fired, spent := time.Now(), map[string]int{}, map[string]time.Duration{}
 	for i, name := range schedule(*soakFaults) {
+		r.awaitStarted(r.workers...)
 		r.traffic.awaitOwed()
 		r.traffic.owed.Store(int64(*events) * int64(i+1) / int64(*soakFaults))
 		t.Logf("fault %d, after %d events: %s", i+1, r.traffic.sent.Load(), name)

@@ -17,6 +17,7 @@ import (
 func (r *rig) survive(faults ...func()) {
 	r.Helper()
 	for _, fault := range faults {
+		r.awaitStarted(r.workers...)
 		fault()
 		r.awaitCounting()
 	}
