@@ -45,6 +45,7 @@ type Worker struct {
 	// faults of a bad night. Each flush undoes one halving.
 	caution atomic.Int32
 	flushes atomic.Int64
+	abort   atomic.Pointer[context.CancelCauseFunc] // of the last session
 }
 
 // RandomID is the Random of a real worker.
@@ -66,7 +67,7 @@ func (w *Worker) Count(ctx context.Context, partitions []int32, stop <-chan stru
 	failures := 0
 	for {
 		flushes := w.flushes.Load()
-		err := w.runSession(ctx, partitions, stop)
+		err := w.runUntilAborted(ctx, partitions, stop)
 		if err == nil || ctx.Err() != nil || errors.Is(err, ErrRecountLost) {
 			return err
 		}
@@ -84,6 +85,24 @@ func (w *Worker) Count(ctx context.Context, partitions []int32, stop <-chan stru
 		case <-time.After(min(firstBackOff<<min(failures-1, 8), maxBackOff)):
 		}
 	}
+}
+
+// Abort ends the present session, which may be waiting for a reply that will never come. Count then starts another.
+func (w *Worker) Abort(cause error) {
+	if abort := w.abort.Load(); abort != nil {
+		(*abort)(cause)
+	}
+}
+
+func (w *Worker) runUntilAborted(ctx context.Context, partitions []int32, stop <-chan struct{}) error {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	w.abort.Store(&abort)
+	err := w.runSession(ctx, partitions, stop)
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }
 
 // runSession forgets everything when it returns: after an error nothing in memory can be trusted.

@@ -124,7 +124,7 @@ func (c *runCommand) work(ctx context.Context, s *servers, counter sink.Counter,
 	})
 	jobs.Go(func() error { return errors.Join(member.Run(ctx, worker.Count), server.Close()) })
 	jobs.Go(func() error {
-		health.Watch(ctx, s.ping, c.Worker.FlushInterval)
+		health.Watch(ctx, s.ping, worker.Abort, c.Worker.FlushInterval)
 		return nil
 	})
 	jobs.Go(func() error {

@@ -34,6 +34,20 @@ func TestPostgresOutage(t *testing.T) {
 	r.outlast("postgres", r.postgres)
 }
 
+func TestRedisIsCutOff(t *testing.T) {
+	t.Parallel()
+	r := running(t, 1, setup{tapped: true, flags: outageFlags})
+	r.outage("redis", "cut off", r.workers[0].redis.cutOrMend, r.workers[0].redis.cutOrMend)
+	r.requireExact()
+}
+
+func TestPostgresIsCutOff(t *testing.T) {
+	t.Parallel()
+	r := running(t, 1, setup{tapped: true, flags: outageFlags})
+	r.outage("postgres", "cut off", r.workers[0].postgres.cutOrMend, r.workers[0].postgres.cutOrMend)
+	r.requireExact()
+}
+
 func TestKafkaOutage(t *testing.T) {
 	t.Parallel()
 	r := running(t, 1, setup{kafka: ownKafka(t), flags: outageFlags})

@@ -21,6 +21,7 @@ type tap struct {
 	url, server string
 	trap        atomic.Pointer[trap]
 	open, most  atomic.Int32 // connections
+	cuts        atomic.Int32 // odd while the network is cut
 }
 
 // trap springs once, on the connection whose requests have shown all its marks in turn.
@@ -56,15 +57,23 @@ func newTap(t *testing.T, serverURL string) *tap {
 	return tap
 }
 
+// cutOrMend cuts the network, or mends it. Connections from before a cut stay open, and lead nowhere for good.
+func (t *tap) cutOrMend() { t.cuts.Add(1) }
+
 func (t *tap) serve(client net.Conn) {
 	defer client.Close()
+	cuts := t.cuts.Load()
+	if cuts%2 == 1 {
+		time.Sleep(2 * time.Second) // as long as a worker waits for a dial
+		return
+	}
 	server, err := net.Dial("tcp", t.server)
 	if err != nil {
 		return
 	}
 	t.most.Store(max(t.most.Load(), t.open.Add(1)))
 	defer t.open.Add(-1)
-	link := &link{tap: t, client: client, server: server}
+	link := &link{tap: t, client: client, server: server, cuts: cuts}
 	go func() {
 		defer server.Close()
 		relay(client, link.request)
@@ -85,12 +94,16 @@ func relay(from net.Conn, pass func([]byte) error) {
 type link struct {
 	tap            *tap
 	client, server net.Conn
+	cuts           int32
 	watched        *trap
 	seen           int // of its marks
 	losing         atomic.Pointer[trap]
 }
 
 func (l *link) request(data []byte) error {
+	if l.cuts != l.tap.cuts.Load() {
+		return nil
+	}
 	trap := l.springs(data)
 	switch {
 	case trap == nil:

@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -115,6 +116,7 @@ func TestLostPartitionsTakeTheirTroubleAndLagAlong(t *testing.T) {
 func TestWatchNoticesAFrozenServerAndItsReturn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, thaw := observe(t), time.After(10*time.Minute)
+		var aborts atomic.Int32
 		go o.Watch(t.Context(), func(ctx context.Context) error {
 			select {
 			case <-ctx.Done():
@@ -122,19 +124,21 @@ func TestWatchNoticesAFrozenServerAndItsReturn(t *testing.T) {
 			case <-thaw:
 				return nil
 			}
-		}, time.Second)
+		}, func(error) { aborts.Add(1) }, time.Second)
 		time.Sleep(7 * time.Second)
 		assertTrouble(t, o.Monitor, "postgres: no answer")
+		assert.Zero(t, aborts.Load(), "one slow ping ends no session")
 		time.Sleep(10*time.Minute - 4*time.Second)
 		assertTrouble(t, o.Monitor, "")
 		assert.Equal(t, 1, o.said("level=WARN"))
+		assert.Positive(t, aborts.Load())
 	})
 }
 
 func TestWatchNoticesThatNothingIsFlushed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := observe(t)
-		go o.Watch(t.Context(), func(context.Context) error { return nil }, time.Minute)
+		go o.Watch(t.Context(), func(context.Context) error { return nil }, nil, time.Minute)
 		time.Sleep(115 * time.Second)
 		assertTrouble(t, o.Monitor, "")
 		time.Sleep(time.Hour)

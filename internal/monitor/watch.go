@@ -15,8 +15,11 @@ const (
 
 // Watch looks for the troubles that bring the worker no error, until ctx ends:
 // a server that is frozen, or is down while the topic is quiet, and a lock that someone else keeps.
-func (m *Monitor) Watch(ctx context.Context, ping func(context.Context) error, flushInterval time.Duration) {
-	for {
+//
+// It calls abort while a server stays away. A connection to a host that has vanished
+// gives no error, and would keep the worker waiting long after the server is back.
+func (m *Monitor) Watch(ctx context.Context, ping func(context.Context) error, abort func(error), flushInterval time.Duration) {
+	for failing := false; ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -25,10 +28,15 @@ func (m *Monitor) Watch(ctx context.Context, ping func(context.Context) error, f
 		pinging, cancel := context.WithTimeout(ctx, pingTimeout)
 		err := ping(pinging)
 		cancel()
-		if ctx.Err() == nil {
-			m.note(servers, err)
-			m.note(silence, m.unexplainedSilence(flushInterval+overdue))
+		if ctx.Err() != nil {
+			return
 		}
+		m.note(servers, err)
+		m.note(silence, m.unexplainedSilence(flushInterval+overdue))
+		if err != nil && failing {
+			abort(err)
+		}
+		failing = err != nil
 	}
 }
 
