@@ -76,7 +76,8 @@ func (f *flusher) compareWithLog(p *Progress) {
 
 // resurvey tells a quiet topic from one that is out of reach, truncated or made anew. A reader cannot.
 func (f *flusher) resurvey(ctx context.Context, checkpoints []Checkpoint) error {
-	if f.worker.Now().Sub(f.surveyed) < surveyEvery {
+	// Any flush of a recount may be its last, and it has no live stream to notice a truncation.
+	if !f.worker.Recount && f.worker.Now().Sub(f.surveyed) < surveyEvery {
 		return nil
 	}
 	survey, err := f.worker.Log.Survey(ctx, checkpoints)

@@ -111,8 +111,8 @@ func (l *watchedLog) Read(topicID string, from []aggregator.Checkpoint) (aggrega
 }
 
 func (r *watchedReader) Poll(ctx context.Context, wait time.Duration, each func(aggregator.Chunk) error) error {
-	if r.stalled {
-		return nil
+	if r.stalled || ctx.Err() != nil {
+		return ctx.Err()
 	}
 	return r.Reader.Poll(ctx, wait, func(chunk aggregator.Chunk) error {
 		r.records += len(chunk.Records)

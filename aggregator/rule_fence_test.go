@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/viewcount/viewcount/aggregator"
+	"github.com/viewcount/viewcount/internal/rules"
+	"github.com/viewcount/viewcount/sink"
 )
 
 func TestRule8AClaimDoesNotOutliveItsRecord(t *testing.T) {
@@ -144,6 +146,27 @@ func TestRule9AReplayNoticesATruncationBeforeTheLiveStreamDoes(t *testing.T) {
 	_, err := s.try()
 	require.ErrorIs(r, err, aggregator.ErrLogChanged)
 	r.expect(1, 1)
+}
+
+func TestRule9ARecountChecksTheLogAfterEveryFlush(t *testing.T) {
+	r := newRig(t)
+	r.create(0, 0)
+	r.topic.Append(0, x, anonymous)
+	r.expect(2, 2)
+	shadow, err := r.store.Shadow(sink.Rebuild, rules.Default(), 0)
+	require.NoError(r, err)
+	require.NoError(r, shadow.Start(r.ctx, 0, []int64{0, 0}))
+	require.NoError(r, shadow.Extend(r.ctx, nil))
+	w := r.worker()
+	w.Store, w.Recount = shadow, true
+	s := r.openWith(w, 0, 1)
+	r.topic.Elect(0, 1)
+	require.NoError(r, s.Poll(r.ctx))
+	flush, err := s.Claim(r.ctx)
+	require.NoError(r, err)
+	require.ErrorIs(r, flush(), aggregator.ErrLogChanged)
+	_, err = w.Step(r.ctx, 0, 1)
+	require.ErrorIs(r, err, aggregator.ErrRecountLost)
 }
 
 // A restore can give a lease back. By then its session must not have read ranges that the restore has undone.

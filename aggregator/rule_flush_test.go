@@ -131,6 +131,7 @@ func TestRule6AJumpToTheEndOfAQuietPartitionIsNoticedToo(t *testing.T) {
 func (r *rig) run(w *worker) (stop func()) {
 	began := time.Now()
 	w.Now = func() time.Time { return began.Add(100 * time.Since(began)) }
+	w.Log, w.FlushInterval = &watchedLog{Log: r.topic}, time.Nanosecond // each round ends a batch
 	ctx, cancel := context.WithCancel(r.ctx)
 	done := make(chan error)
 	go func() { done <- w.Count(ctx, []int32{0, 1}, nil) }()

@@ -104,6 +104,9 @@ func (r *rebuild) catchUp() bool {
 			}
 			return r.current()
 		}
+		if !r.fitsLog(r.base) { // the command looks at the log before it resumes
+			return false
+		}
 		r.noteIf(r.current(), rebuildResumed)
 	}
 	return false

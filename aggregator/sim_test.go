@@ -23,10 +23,13 @@ var (
 
 func TestSimulation(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(3000)) // the heap is tiny, and collecting it would take half the time
-	happened := map[happening]int{}
+	happened, failed := map[happening]int{}, 0
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		w := simulate(seed)
-		require.Empty(t, w.failures, "replay: go test ./aggregator -run 'Simulation$' -seed %d -seeds 1\nstory: %q", seed, w.story)
+		assert.Empty(t, w.failures, "replay: go test ./aggregator -run 'Simulation$' -seed %d -seeds 1\nstory: %q", seed, w.story)
+		if failed += min(len(w.failures), 1); failed == 3 {
+			return
+		}
 		for _, what := range w.story {
 			happened[what]++
 		}

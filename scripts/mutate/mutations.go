@@ -85,6 +85,8 @@ var mutations = []mutation{
 		`"forget_offsets", `, ""},
 	{"rule 9, a replay notices a truncation", "TestRule9", "aggregator/pending.go",
 		"record.Epoch > c.Epoch", "false"},
+	{"rule 9, so does a recount", "TestRule9", "aggregator/flush.go",
+		"!f.worker.Recount && ", ""},
 	{"rule 9, pending ranges come with the lease", "TestRule9", "sink/lease.go",
 		"ranges, tx.checkLease(ctx, lease)", "ranges, nil"},
 
