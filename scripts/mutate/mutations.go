@@ -54,7 +54,8 @@ var mutations = []mutation{
 		"err := tx.checkLease(ctx, lease); err != nil", "err := ctx.Err(); err != nil"},
 
 	{"rule 6, a failed claim ends the session", "TestRule6", "aggregator/session.go",
-		"complete, err := s.claimer.claim(ctx, round)", "complete, _ := s.claimer.claim(ctx, round); var err error"},
+		"s.claimer.claim(ctx, round)",
+		"s.claimer.claim(ctx, round); if err != nil { s.claimer, err = &claimer{worker: s.claimer.worker, windows: s.claimer.windows}, nil }"},
 	{"rule 6, a failed flush ends the session", "TestRule6", "aggregator/session.go",
 		"s.flusher.flush(ctx, batch); err != nil", "s.flusher.flush(ctx, batch); ctx.Err() != nil"},
 	{"rule 6, versions are checked when idle", "TestRule6", "aggregator/read.go",
