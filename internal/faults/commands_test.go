@@ -60,7 +60,7 @@ func (r *rig) requireExactSoFar() {
 	r.Helper()
 	r.requireExact()
 	r.traffic.start()
-	r.awaitCounting()
+	r.countOn()
 }
 
 func TestThreeReplaysAndARebuild(t *testing.T) {
@@ -93,7 +93,8 @@ func TestThreeReplaysAndARebuild(t *testing.T) {
 
 	r.succeeds(r.interrupt(flushesRecount, func(*process) { r.killWorker() }, "rebuild", "--window", "10m", "--yes"))
 	r.rules.Window = 10 * time.Minute
-	r.survive(r.awaitCounting)
+	r.countOn()
+	r.requireExact()
 }
 
 func TestARebuildIsKilledAndResumed(t *testing.T) {
@@ -172,7 +173,8 @@ func TestWhatIsErasedStaysAway(t *testing.T) {
 	r.traffic.besides = r.publishSpike()
 	r.command("replay", "--from", "earliest")
 	r.command("rebuild", "--yes")
-	r.survive(r.awaitCounting)
+	r.countOn()
+	r.requireExact()
 }
 
 func TestAnImportIsAllOrNothingAndOutlastsARebuild(t *testing.T) {
@@ -189,5 +191,6 @@ func TestAnImportIsAllOrNothingAndOutlastsARebuild(t *testing.T) {
 	r.requireExactSoFar()
 
 	r.command("rebuild", "--yes")
-	r.survive(r.awaitCounting)
+	r.countOn()
+	r.requireExact()
 }

@@ -43,8 +43,14 @@ func TestRedisIsCutOff(t *testing.T) {
 
 func TestPostgresIsCutOff(t *testing.T) {
 	t.Parallel()
-	r := running(t, 1, setup{tapped: true, flags: outageFlags})
-	r.outage("postgres", "cut off", r.workers[0].postgres.cutOrMend, r.workers[0].postgres.cutOrMend)
+	r := running(t, 1, setup{tapped: true, flags: outageFlags, workload: oneWindow}) // a new window would bring an error
+	tap := r.workers[0].postgres
+	r.outage("postgres", "cut off", func() {
+		release := make(chan struct{})
+		defer close(release)
+		r.spring(tap, &trap{marks: writesTotals, release: release}) // so that a flush waits for a reply
+		tap.cutOrMend()
+	}, tap.cutOrMend)
 	r.requireExact()
 }
 

@@ -47,8 +47,7 @@ func (r *rig) restorePostgres() {
 	require.NoError(r, err, "%s", output)
 	require.NoError(r, r.postgres.Start(r.Context()))
 
-	r.awaitCounting()
-	r.awaitCounting()
+	r.countOn()
 	_, err = r.pool.Exec(r.Context(), "CREATE TABLE after_the_backup ()")
 	require.NoError(r, err)
 

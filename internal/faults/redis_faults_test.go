@@ -56,7 +56,7 @@ func (r *rig) rollBackRedis() {
 		return err == nil && saved[1].(*redis.IntCmd).Val() > 0
 	})
 	r.until("claims after the snapshot", func() bool { return r.infoNumber(client, "rdb_changes_since_last_save") > 0 })
-	r.awaitCounting()
+	r.countOn()
 	r.redis.Kill()
 	require.NoError(r, r.redis.Start(r.Context()))
 	require.Positive(r, r.infoNumber(client, "rdb_last_load_keys_loaded"))

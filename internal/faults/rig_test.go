@@ -155,6 +155,13 @@ func (r *rig) awaitCounting() {
 	r.until("a flush", func() bool { return r.hits() > before })
 }
 
+// countOn has enough events counted that many repeat a view from before, whose claim a fault may have lost.
+func (r *rig) countOn() {
+	r.Helper()
+	r.traffic.rushTo(int(r.traffic.sent.Load()) + 2000)
+	r.catchUp()
+}
+
 // offsets holds one offset for each partition.
 type offsets map[int32]int64
 

@@ -71,14 +71,16 @@ func (t *tap) serve(client net.Conn) {
 	if err != nil {
 		return
 	}
+	defer server.Close()
 	t.most.Store(max(t.most.Load(), t.open.Add(1)))
 	defer t.open.Add(-1)
 	link := &link{tap: t, client: client, server: server, cuts: cuts}
 	go func() {
-		defer server.Close()
-		relay(client, link.request)
+		if relay(server, link.reply); !link.isCut() {
+			_ = client.Close()
+		}
 	}()
-	relay(server, link.reply)
+	relay(client, link.request)
 }
 
 func relay(from net.Conn, pass func([]byte) error) {
@@ -100,8 +102,10 @@ type link struct {
 	losing         atomic.Pointer[trap]
 }
 
+func (l *link) isCut() bool { return l.cuts != l.tap.cuts.Load() }
+
 func (l *link) request(data []byte) error {
-	if l.cuts != l.tap.cuts.Load() {
+	if l.isCut() {
 		return nil
 	}
 	trap := l.springs(data)
@@ -136,6 +140,9 @@ func (l *link) springs(data []byte) *trap {
 
 func (l *link) reply(data []byte) error {
 	trap := l.losing.Load()
+	if l.isCut() {
+		return nil
+	}
 	if trap == nil {
 		_, err := l.client.Write(data)
 		return err

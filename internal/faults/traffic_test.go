@@ -119,7 +119,7 @@ func (t *traffic) stop() {
 
 // rushTo publishes fast until so many events have been sent in all.
 func (t *traffic) rushTo(events int) {
-	t.owed.Store(int64(events))
+	t.owed.Store(max(t.owed.Load(), int64(events)))
 	t.awaitOwed()
 }
 

@@ -19,7 +19,7 @@ func (r *rig) survive(faults ...func()) {
 	for _, fault := range faults {
 		r.awaitStarted(r.workers...)
 		fault()
-		r.awaitCounting()
+		r.countOn()
 	}
 	r.requireExact()
 }
