@@ -31,6 +31,13 @@ func (p Postgres) Open(ctx context.Context, maxConns int32) (*pgxpool.Pool, erro
 		return nil, err
 	}
 	config.MaxConns = maxConns
+	// A connection that leads nowhere must neither be waited for, nor keep its place and its locks while pgx drains it.
+	config.PingTimeout = cmp.Or(config.PingTimeout, 2*time.Second)
+	config.BeforeClose = func(conn *pgx.Conn) {
+		if conn.IsClosed() {
+			_ = conn.PgConn().Conn().Close()
+		}
+	}
 	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	if err != nil {
 		return nil, fmt.Errorf("setting up the Postgres pool: %w", err)

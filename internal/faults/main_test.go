@@ -12,7 +12,7 @@ import (
 
 var (
 	seed       = flag.Uint64("seed", 1, "decides the events, and the soak's faults")
-	outageTime = flag.Duration("outage", 12*time.Second, "how long a server stays away")
+	outageTime = flag.Duration("outage", 9*time.Second, "how long a server stays away after the worker has noticed")
 	returnTime = flag.Duration("return-within", 40*time.Second, "how soon after an outage the workers must count again")
 	soakFaults = flag.Int("faults", 12, "how many faults the soak injects")
 	events     = flag.Int("events", 100_000, "how many events the soak and TestKillsAndFlushesInABacklog publish at least")

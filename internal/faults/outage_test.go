@@ -75,8 +75,7 @@ func (r *rig) outage(name, how string, begin, end func()) {
 	r.traffic.owed.Store(r.traffic.sent.Load() + 50_000)
 	said()
 	assert.Contains(r, r.awaitStatus(w, "/readyz", http.StatusServiceUnavailable), name+":")
-	for away := true; away; time.Sleep(500 * time.Millisecond) {
-		away = time.Since(began) < *outageTime
+	for noticed := time.Now(); time.Since(noticed) < *outageTime; time.Sleep(500 * time.Millisecond) {
 		status, _ := w.get("/healthz")
 		require.Equal(r, http.StatusOK, status, "/healthz")
 		require.Equal(r, 1.0, r.metric(w, "viewcount_stalled"))
