@@ -99,7 +99,7 @@ func (w *Worker) runUntilAborted(ctx context.Context, partitions []int32, stop <
 	defer abort(nil)
 	w.abort.Store(&abort)
 	err := w.runSession(ctx, partitions, stop)
-	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil { // whichever call was cut short is not to blame
 		return context.Cause(ctx)
 	}
 	return err
