@@ -28,6 +28,7 @@ type reader struct {
 	spare                chan *round // what the claimer is done with
 	roundFrom, batchFrom time.Time
 	lastRecord           time.Time
+	behind               bool // when the last batch ended; the end of a backlog is flushed at once
 }
 
 func newReader(w *Worker, held *tenure, state State, survey Survey, pending map[int32][]Range) (_ *reader, err error) {
@@ -89,7 +90,7 @@ func (r *reader) batchIsDue(now time.Time) bool {
 	case !batch.moved:
 		return age >= idleFlush
 	case r.caughtUp(now):
-		return age >= interval
+		return age >= interval || r.behind
 	default:
 		return age >= max(maxStretch, interval)>>r.worker.caution.Load()
 	}
@@ -124,7 +125,7 @@ func (r *reader) cut(flush bool) *round {
 		for _, partition := range r.owned {
 			partition.report(next, r.roundFrom)
 		}
-		next, r.batchFrom = newBatch(next), r.roundFrom
+		next, r.batchFrom, r.behind = newBatch(next), r.roundFrom, !r.caughtUp(r.roundFrom)
 	}
 	r.round = r.newRound(next)
 	return ended

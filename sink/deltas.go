@@ -3,67 +3,109 @@ package sink
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/viewcount/viewcount/aggregator"
 )
 
-// deltas is rows of counts, column by column, for one statement.
-type deltas struct {
-	items, kinds       pgtype.FlatArray[[]byte]
-	views, hits, hours pgtype.FlatArray[int64]
-	bytes              int
-}
-
-func (d *deltas) add(delta aggregator.Delta) {
-	d.items, d.kinds = append(d.items, delta.Item), append(d.kinds, delta.Kind)
-	d.views, d.hits, d.hours = append(d.views, delta.Views), append(d.hits, delta.Hits), append(d.hours, delta.Hour)
-	d.bytes += len(delta.Item) + len(delta.Kind)
-}
-
-func (d *deltas) full() bool { return len(d.items) >= statementRows || d.bytes >= statementBytes }
-
-// take empties d. The columns are valid until the next add.
-func (d *deltas) take() []any {
-	columns := []any{d.items, d.kinds, d.views, d.hits, d.hours}
-	*d = deltas{items: d.items[:0], kinds: d.kinds[:0], views: d.views[:0], hits: d.hits[:0], hours: d.hours[:0]}
-	return columns
-}
-
 func (tx transaction) addHourly(ctx context.Context, flush *aggregator.Flush) error {
-	var rows deltas
+	rows := deltas{tx: tx, statement: "add_hourly", columns: make([]array, 5)}
 	for delta := range flush.Deltas {
-		if rows.add(delta); rows.full() {
-			if err := tx.exec(ctx, "add_hourly", rows.take()...); err != nil {
-				return err
-			}
+		if err := rows.add(ctx, delta); err != nil {
+			return err
 		}
 	}
-	if len(rows.items) == 0 {
-		return nil
-	}
-	return tx.exec(ctx, "add_hourly", rows.take()...)
+	return rows.send(ctx)
 }
 
 // addTotals sums an item's hours, which lie side by side.
 func (tx transaction) addTotals(ctx context.Context, flush *aggregator.Flush) error {
-	var rows deltas
+	rows := deltas{tx: tx, statement: "add_totals", columns: make([]array, 4)}
+	var sum aggregator.Delta
 	for delta := range flush.Deltas {
-		if last := len(rows.items) - 1; last >= 0 && bytes.Equal(rows.items[last], delta.Item) && bytes.Equal(rows.kinds[last], delta.Kind) {
-			rows.views[last] += delta.Views
-			rows.hits[last] += delta.Hits
+		if bytes.Equal(sum.Item, delta.Item) && bytes.Equal(sum.Kind, delta.Kind) {
+			sum.Views, sum.Hits = sum.Views+delta.Views, sum.Hits+delta.Hits
 			continue
 		}
-		if rows.full() {
-			if err := tx.exec(ctx, "add_totals", rows.take()[:4]...); err != nil {
-				return err
-			}
+		if err := rows.add(ctx, sum); err != nil {
+			return err
 		}
-		rows.add(delta)
+		sum = delta
 	}
-	if len(rows.items) == 0 {
+	if err := rows.add(ctx, sum); err != nil {
+		return err
+	}
+	return rows.send(ctx)
+}
+
+// deltas gathers rows for a statement that takes the columns item, kind, views, hits and perhaps hour.
+type deltas struct {
+	tx        transaction
+	statement string
+	columns   []array
+	rows      int
+}
+
+func (d *deltas) add(ctx context.Context, delta aggregator.Delta) error {
+	if delta.Hits == 0 {
 		return nil
 	}
-	return tx.exec(ctx, "add_totals", rows.take()[:4]...)
+	d.columns[0].addText(delta.Item)
+	d.columns[1].addText(delta.Kind)
+	numbers := [...]int64{delta.Views, delta.Hits, delta.Hour}
+	for i := range d.columns[2:] {
+		d.columns[2+i].addNumber(numbers[i])
+	}
+	if d.rows++; d.rows < statementRows && len(d.columns[0]) < statementBytes {
+		return nil
+	}
+	return d.send(ctx)
+}
+
+func (d *deltas) send(ctx context.Context) error {
+	if d.rows == 0 {
+		return nil
+	}
+	values := make([][]byte, len(d.columns))
+	for i := range d.columns {
+		element := uint32(pgtype.Int8OID)
+		if i < 2 {
+			element = pgtype.TextOID
+		}
+		values[i] = d.columns[i].take(element, d.rows)
+	}
+	d.rows = 0
+	ctx, cancel := d.tx.store.untilAnswered(ctx)
+	defer cancel()
+	_, err := d.tx.Conn().PgConn().ExecParams(ctx, d.tx.store.sql[d.statement], values, nil, []int16{pgtype.BinaryFormatCode}, nil).Close()
+	return named(err)
+}
+
+// array is an array in Postgres's binary format. pgx would box each element, which took a twelfth of a worker's time.
+type array []byte
+
+const arrayHeader = 20
+
+func (a *array) addText(text []byte) { *a = append(a.element(len(text)), text...) }
+
+func (a *array) addNumber(n int64) { *a = binary.BigEndian.AppendUint64(a.element(8), uint64(n)) }
+
+func (a *array) element(size int) []byte {
+	if len(*a) == 0 {
+		*a = append(*a, make([]byte, arrayHeader)...)
+	}
+	return binary.BigEndian.AppendUint32(*a, uint32(size))
+}
+
+// take empties the array. The result is valid until the next element is added.
+func (a *array) take(element uint32, length int) []byte {
+	whole := *a
+	const dimensions, nulls, firstIndex = 1, 0, 1
+	for i, field := range []uint32{dimensions, nulls, element, uint32(length), firstIndex} {
+		binary.BigEndian.PutUint32(whole[4*i:], field)
+	}
+	*a = whole[:0]
+	return whole
 }

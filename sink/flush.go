@@ -12,8 +12,10 @@ import (
 const (
 	statementRows  = 10_000
 	statementBytes = 1 << 20
-	journalRow     = 4096 * dedup.FingerprintSize
 )
+
+// journalRow is as many fingerprints as fit one page of Postgres.
+const journalRow = 672 * dedup.FingerprintSize
 
 // Flush implements [aggregator.Store].
 func (s *Store) Flush(ctx context.Context, flush *aggregator.Flush) (rear int64, err error) {

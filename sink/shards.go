@@ -11,7 +11,7 @@ import (
 )
 
 // journalFetch is how many rows of the journal a load holds in memory at once.
-const journalFetch = 64
+const journalFetch = 256
 
 // OpenWindows implements [aggregator.Store].
 func (s *Store) OpenWindows(ctx context.Context, lease aggregator.Lease, wanted []aggregator.Window) ([]aggregator.Window, error) {

@@ -10,7 +10,7 @@ import (
 const (
 	leastMemory = 64 << 20
 	mostMemory  = 16 << 30 // a batch numbers its text with 32 bits
-	binarySize  = 20 << 20 // the pages of the program itself, which the Go runtime does not count
+	binarySize  = 34 << 20 // the pages of the program itself, which the Go runtime does not count
 )
 
 // memoryFlag is what a process that counts may use.
@@ -31,7 +31,7 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 
 // limitHeap holds the garbage collector to the flag, and returns what is left for the work.
 func (f memoryFlag) limitHeap() int64 {
-	heap := (int64(f.Memory) - binarySize) * 9 / 10
+	heap := (int64(f.Memory) - binarySize) * 19 / 20
 	debug.SetMemoryLimit(heap)
 	return heap
 }

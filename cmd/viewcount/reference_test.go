@@ -54,9 +54,9 @@ func reference() string {
 }
 
 func describeCommand(command *kong.Node, groups map[string][]string) string {
-	usage := command.Path()
+	usage := []string{command.Path()}
 	for _, argument := range command.Positional {
-		usage += " " + strings.ToUpper(argument.Summary())
+		usage = append(usage, strings.ToUpper(argument.Summary()))
 	}
 	var own, shared []string
 	for _, f := range command.Flags {
@@ -70,7 +70,7 @@ func describeCommand(command *kong.Node, groups map[string][]string) string {
 		}
 		shared = append(shared, fmt.Sprintf("[%s](#%s-flags)", f.Group.Key, strings.ReplaceAll(strings.ToLower(f.Group.Key), " ", "-")))
 	}
-	text := fmt.Sprintf("\n## `%s`\n\n%s", usage, command.Help)
+	text := fmt.Sprintf("\n## `%s`\n\n%s", strings.Join(usage, " "), command.Help)
 	if slices.Sort(shared); len(shared) > 0 {
 		text += " Also takes flags for: " + strings.Join(slices.Compact(shared), ", ") + "."
 	}

@@ -73,7 +73,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 	defer servers.close()
 	counter, err := c.start(ctx, &servers)
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // told to stop while waiting for a server
+		return nil // told to stop while waiting for a server
 	} else if err != nil {
 		return err
 	}

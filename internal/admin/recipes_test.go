@@ -30,7 +30,8 @@ func (c *cook) next(starting string) *exec.Cmd {
 	script = strings.NewReplacer("--schema viewcount", "--schema "+c.postgres.Schema, "--schema daily", "--schema "+c.postgres.Schema+"_daily").Replace(script)
 	shell := exec.CommandContext(c.Context(), "bash", "-ec", script)
 	shell.Dir = c.folder
-	shell.Env = append(c.command().Env, "VIEWCOUNT_YES=true", "PATH="+filepath.Dir(testenv.Binary(c))+":"+os.Getenv("PATH"))
+	shell.Env = c.command().Env
+	shell.Env = append(shell.Env, "VIEWCOUNT_YES=true", "PATH="+filepath.Dir(testenv.Binary(c))+":"+os.Getenv("PATH"))
 	return shell
 }
 

@@ -110,7 +110,7 @@ CREATE TABLE {{.schema}}.journal (
     fingerprints bytea NOT NULL
 );
 
-ALTER TABLE {{.schema}}.journal ALTER fingerprints SET STORAGE EXTERNAL; -- hashes do not compress
+ALTER TABLE {{.schema}}.journal ALTER fingerprints SET STORAGE PLAIN; -- hashes do not compress, and a row fits a page
 CREATE INDEX ON {{.schema}}.journal (start, shard);
 
 CREATE TABLE {{.schema}}.imports (
