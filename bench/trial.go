@@ -8,8 +8,11 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -101,6 +104,9 @@ func (t *trial) startServers(ctx context.Context) (err error) {
 func (t *trial) startContender(command []string) (err error) {
 	servers := localstack.Stack{Kafka: t.kafka, Redis: t.redis, Postgres: t.postgres}
 	environment := append(servers.Environment(), "VIEWCOUNT_TOPIC="+t.backlog.topic, "VIEWCOUNT_GROUP="+t.group)
+	if err := t.cacheBacklog(); err != nil {
+		return err
+	}
 	// What came before must not be paid for by this contender.
 	runtime.GC()
 	syscall.Sync()
@@ -116,6 +122,21 @@ func (t *trial) startContender(command []string) (err error) {
 		t.processes = append(t.processes, started)
 	}
 	return nil
+}
+
+// cacheBacklog reads the topic's files, so that no contender waits for a disk that another was spared.
+func (t *trial) cacheBacklog() error {
+	return filepath.WalkDir(t.path("kafka"), func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".log" || !strings.Contains(path, t.backlog.topic) {
+			return nil //nolint:nilerr // the broker removes files of its own as it likes
+		}
+		segment, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(io.Discard, segment)
+		return errors.Join(err, segment.Close())
+	})
 }
 
 // number runs a statement that gives one number. Before the contender has made its tables, that is 0.
