@@ -12,6 +12,7 @@ import (
 const (
 	groupSize    = 1 << 16 // entries that go to Redis in one call
 	loadAttempts = 3
+	smallPart    = 8 << 10 // bytes of fingerprints that are worth a copy, to save the journal a row
 )
 
 // claimer is the second stage. It finds out which of a round's hits are views.
@@ -181,7 +182,11 @@ func (v *verdicts) take(p *parcel) error {
 			v.countView(e.position.Partition())
 		}
 	}
-	claimed.Won = append(claimed.Won, won)
+	if last := len(claimed.Won) - 1; last >= 0 && len(claimed.Won[last]) < smallPart {
+		claimed.Won[last] = append(claimed.Won[last], won...)
+	} else {
+		claimed.Won = append(claimed.Won, won)
+	}
 	return nil
 }
 

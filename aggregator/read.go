@@ -10,9 +10,10 @@ const (
 	idleFlush  = 2 * time.Second        // an empty flush shows whether the lease still holds
 	maxWait    = 250 * time.Millisecond // in one poll, which a stop has to sit out
 
-	// Shares of the worker's memory. Two rounds and three batches may be under way at once.
-	roundShare = 0.16
-	batchShare = 0.16
+	// Shares of the worker's memory. Two rounds and three batches may be under way at once,
+	// but the batch that is being read has no journal yet.
+	roundShare = 0.15
+	batchShare = 0.22
 )
 
 // reader is the first stage. It judges records into rounds, and decides where rounds and batches end.

@@ -28,12 +28,12 @@ const rowSize = 24 + 24 + 24
 
 var rowSeed = maphash.MakeSeed()
 
-// newRows makes room for as many rows as an earlier table had.
+// newRows makes room for a few more rows than an earlier table had.
 func newRows(like *rows) rows {
 	return rows{
 		slots: make([]uint64, max(len(like.slots), 16)),
-		rows:  make([]row, 0, len(like.rows)),
-		text:  make([]byte, 0, len(like.text)),
+		rows:  make([]row, 0, len(like.rows)*9/8),
+		text:  make([]byte, 0, len(like.text)*9/8),
 	}
 }
 

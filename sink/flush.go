@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/viewcount/viewcount/aggregator"
 	"github.com/viewcount/viewcount/dedup"
 )
@@ -66,22 +68,24 @@ func (tx transaction) holdGenerations(ctx context.Context, flush *aggregator.Flu
 	return err
 }
 
+// addJournal uses COPY, which keeps rows that are seldom read again from filling Postgres's cache.
 func (tx transaction) addJournal(ctx context.Context, flush *aggregator.Flush) error {
-	var shards []aggregator.Shard
-	var rows [][]byte
-	size := 0
-	for i, claimed := range flush.Claimed {
-		for row := range slices.Chunk(slices.Concat(claimed.Won...), journalRow) {
-			shards, rows, size = append(shards, claimed.Shard), append(rows, row), size+len(row)
-		}
-		if size >= statementBytes || size > 0 && i == len(flush.Claimed)-1 {
-			if err := tx.exec(ctx, "add_journal", append(shardColumns(shards)[:2], rows)...); err != nil {
-				return err
+	var rows [][]any
+	for _, claimed := range flush.Claimed {
+		for _, part := range claimed.Won {
+			for row := range slices.Chunk(part, journalRow) {
+				rows = append(rows, []any{claimed.Window, int16(claimed.Index), row})
 			}
-			shards, rows, size = shards[:0], rows[:0], 0
 		}
 	}
-	return nil
+	if len(rows) == 0 {
+		return nil
+	}
+	ctx, cancel := tx.store.untilAnswered(ctx)
+	defer cancel()
+	table := pgx.Identifier{tx.store.Schema, tx.store.shadow + "journal"}
+	_, err := tx.CopyFrom(ctx, table, []string{"start", "shard", "fingerprints"}, pgx.CopyFromRows(rows))
+	return named(err)
 }
 
 func (tx transaction) addRejects(ctx context.Context, flush *aggregator.Flush) error {
