@@ -14,7 +14,8 @@ import (
 
 const (
 	usualShardBits = 6
-	longShardBits  = 8 // for windows over a day, whose shards would otherwise be slow to load
+	mostShardBits  = 8
+	denseWindow    = 1 << 18 // entries a round
 	// worthDropping bounds the cost of dropping too early: a window goes only if
 	// it took at least one claim for this many fingerprints that were loaded.
 	worthDropping = 16
@@ -46,7 +47,7 @@ func (ws *windows) open(ctx context.Context, r *round) ([]*window, error) {
 	var wanted []Window
 	for _, w := range r.windows {
 		if ws.known[w.start] == nil {
-			wanted = append(wanted, Window{Start: w.start, Finish: w.finish, ShardBits: shardBits(w, len(r.windows))})
+			wanted = append(wanted, Window{Start: w.start, Finish: w.finish, ShardBits: shardBits(w, r)})
 		}
 	}
 	if len(wanted) > 0 {
@@ -68,10 +69,12 @@ func (ws *windows) open(ctx context.Context, r *round) ([]*window, error) {
 	return opened, nil
 }
 
-// shardBits gives few shards to the thin windows of a round that spans many, such as a year of unsorted history.
-func shardBits(w roundWindow, windows int) uint8 {
-	if w.finish-w.start > 25*3600 && windows <= 4 {
-		return longShardBits
+// shardBits gives many shards to a window that will be large, so that each loads quickly and fits the cache of Redis's
+// processor. It gives few to the thin windows of a round that spans many, such as a year of unsorted history.
+func shardBits(w roundWindow, r *round) uint8 {
+	windows := len(r.windows)
+	if len(r.entries)/windows >= denseWindow || w.finish-w.start > 25*3600 && windows <= 4 {
+		return mostShardBits
 	}
 	byWindows := usualShardBits - bits.Len(uint(windows/8))
 	bySize := bits.Len(uint(w.entries / 4096))

@@ -36,7 +36,7 @@ func NewTopic(client *kgo.Client, options []kgo.Opt, name string, memory int64) 
 	return &Topic{
 		name: name, client: client, options: options,
 		// A fetch takes some twenty times its size once it is unpacked, and two may be held for each broker.
-		fetchBytes:  int32(min(max(memory/512, 128<<10), 1<<20)),
+		fetchBytes:  int32(min(max(memory/256, 128<<10), 2<<20)),
 		behindSince: map[int32]time.Time{},
 	}
 }

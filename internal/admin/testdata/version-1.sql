@@ -96,7 +96,7 @@ CREATE TABLE dumped_counter.journal (
     shard smallint NOT NULL,
     fingerprints bytea NOT NULL
 );
-ALTER TABLE ONLY dumped_counter.journal ALTER COLUMN fingerprints SET STORAGE EXTERNAL;
+ALTER TABLE ONLY dumped_counter.journal ALTER COLUMN fingerprints SET STORAGE PLAIN;
 CREATE TABLE dumped_counter.unsettled (
     id bigint NOT NULL,
     partition integer NOT NULL,
@@ -152,28 +152,29 @@ CREATE TABLE dumped_counter.windows (
     closed boolean DEFAULT false NOT NULL,
     opened_at timestamp with time zone DEFAULT now() NOT NULL
 );
-INSERT INTO dumped_counter.actions OVERRIDING SYSTEM VALUE VALUES (1, 'erase', '"erased" --kind "page"', '2027-01-04 11:49:16.656315+00', '2027-01-04 11:49:16.733966+00', '2027-01-04 11:49:16.733966+00', 0, 0, 'Erased 1 view and 1 hit.');
-INSERT INTO dumped_counter.actions OVERRIDING SYSTEM VALUE VALUES (2, 'import', '"totals.csv"', '2027-01-04 11:49:17.113355+00', '2027-01-04 11:49:17.151502+00', '2027-01-04 11:49:17.151502+00', 2, 0, 'Set the starting totals of 1 item: 1 new, 0 replaced, 0 unchanged.');
-INSERT INTO dumped_counter.activity VALUES ('2026-01-05 09:30:00+00', 0, 3, 0, 3, '2027-01-04 11:49:16.937093+00');
-INSERT INTO dumped_counter.activity VALUES ('2026-01-05 09:30:00+00', 1, 3, 0, 2, '2027-01-04 11:49:16.937093+00');
-INSERT INTO dumped_counter.checkpoints VALUES ('t_m3spk7rli35l', 0, 4, 0, 2587539019046789730, 'worker', 4, '2027-01-04 11:49:17+00', '2027-01-04 11:49:17.185958+00', '2027-01-04 11:49:17.185958+00', 4, 3, 0, 0, 0, 1, 1);
-INSERT INTO dumped_counter.checkpoints VALUES ('t_m3spk7rli35l', 1, 3, 0, 2587539019046789730, 'worker', 3, '2027-01-04 11:49:17+00', '2027-01-04 11:49:17.185958+00', '2027-01-04 11:49:17.185958+00', 3, 2, 1, 0, 0, 0, 0);
-INSERT INTO dumped_counter.counter VALUES (true, 't_m3spk7rli35l', 'dumped_counter', 'jdEICUx2FZpGkyCn8ODrHQ', '{FYeEQxMiTlKGwQnhqfuKFg}', '\x5b779766332ab815bb7808434b7746a0', '{"bots": "drop", "fields": {"ip": ["ip"], "item": ["item", "item_id", "content_id", "entity_id", "post_id", "page_id", "path"], "kind": ["kind"], "time": ["time", "timestamp", "event_time", "viewed_at"], "viewer": ["viewer", "viewer_id", "user_id", "anonymous_id", "session_id", "ip_hash"], "event_id": ["event_id", "message_id"], "user_agent": ["user_agent"]}, "window": "1h", "timezone": "Asia/Kolkata"}', '[]', NULL, NULL, 2, '2027-01-04 11:49:15.153622+00');
+INSERT INTO dumped_counter.actions OVERRIDING SYSTEM VALUE VALUES (1, 'erase', '"erased" --kind "page"', '2027-01-04 12:37:52.552581+00', '2027-01-04 12:37:52.560473+00', '2027-01-04 12:37:52.560473+00', 0, 0, 'Erased 1 view and 1 hit.');
+INSERT INTO dumped_counter.actions OVERRIDING SYSTEM VALUE VALUES (2, 'import', '"totals.csv"', '2027-01-04 12:37:52.743615+00', '2027-01-04 12:37:52.751244+00', '2027-01-04 12:37:52.751244+00', 2, 0, 'Set the starting totals of 1 item: 1 new, 0 replaced, 0 unchanged.');
+INSERT INTO dumped_counter.activity VALUES ('2026-01-05 09:30:00+00', 0, 3, 0, 3, '2027-01-04 12:37:52.676574+00');
+INSERT INTO dumped_counter.activity VALUES ('2026-01-05 09:30:00+00', 1, 3, 0, 2, '2027-01-04 12:37:52.676574+00');
+INSERT INTO dumped_counter.checkpoints VALUES ('t_jxbmkgtkdwhy', 0, 4, 0, 1151088148248795726, 'worker', 4, '2027-01-04 12:37:52+00', '2027-01-04 12:37:52.774139+00', '2027-01-04 12:37:52.774139+00', 4, 3, 0, 0, 0, 1, 1);
+INSERT INTO dumped_counter.checkpoints VALUES ('t_jxbmkgtkdwhy', 1, 3, 0, 1151088148248795726, 'worker', 3, '2027-01-04 12:37:52+00', '2027-01-04 12:37:52.774139+00', '2027-01-04 12:37:52.774139+00', 3, 2, 1, 0, 0, 0, 0);
+INSERT INTO dumped_counter.counter VALUES (true, 't_jxbmkgtkdwhy', 'dumped_counter', 'oPlYbrGnPxTRCwldDgMneQ', '{sjWT2VXSVmRJlOh59Swgrw}', '\x1f7b14b94bc8ad683540a97d24e51f4d', '{"bots": "drop", "fields": {"ip": ["ip"], "item": ["item", "item_id", "content_id", "entity_id", "post_id", "page_id", "path"], "kind": ["kind"], "time": ["time", "timestamp", "event_time", "viewed_at"], "viewer": ["viewer", "viewer_id", "user_id", "anonymous_id", "session_id", "ip_hash"], "event_id": ["event_id", "message_id"], "user_agent": ["user_agent"]}, "window": "1h", "timezone": "Asia/Kolkata"}', '[]', NULL, NULL, 2, '2027-01-04 12:37:52.451695+00');
 INSERT INTO dumped_counter.erasures OVERRIDING SYSTEM VALUE VALUES (1, 'page', 'erased', 0, 9223372036854775807, '{2,2}');
 INSERT INTO dumped_counter.hourly VALUES ('2026-01-05 09:30:00+00', 1, 2, 'page', 'a');
 INSERT INTO dumped_counter.hourly VALUES ('2026-01-05 09:30:00+00', 2, 2, 'page', 'b');
 INSERT INTO dumped_counter.hourly VALUES ('2026-01-05 09:30:00+00', 1, 1, 'page', 'erased');
 INSERT INTO dumped_counter.imports VALUES (500, 'page', 'a');
-INSERT INTO dumped_counter.journal VALUES (1767605400, 60, '\xf2ef20aa1af4b2a21db70b22');
-INSERT INTO dumped_counter.journal VALUES (1767605400, 55, '\xdfc45499b876a42afa8399ca');
-INSERT INTO dumped_counter.journal VALUES (1767605400, 3, '\x0eef282d3111677e6b18219b');
-INSERT INTO dumped_counter.journal VALUES (1767605400, 5, '\x142b1bdccb8a020c70214bbc');
-INSERT INTO dumped_counter.journal VALUES (1767605400, 32, '\x83555997e7f232178a50fafd');
+INSERT INTO dumped_counter.journal VALUES (1767605400, 32, '\x8219a49f6ee19e123cd5c808');
+INSERT INTO dumped_counter.journal VALUES (1767605400, 54, '\xdaf6700e0fda6f414059d7d2');
+INSERT INTO dumped_counter.journal VALUES (1767605400, 2, '\x08fab1beabb61ede45da5252');
+INSERT INTO dumped_counter.journal VALUES (1767605400, 42, '\xa84151cc1e4f056898d36287');
+INSERT INTO dumped_counter.journal VALUES (1767605400, 59, '\xef3a95370b46db9425ee9d99');
 INSERT INTO dumped_counter.schema_version VALUES (1);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 0, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 1, 0, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 2, 0, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 3, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 4, 0, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 5, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 6, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 7, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 8, 0, false);
@@ -209,7 +210,6 @@ INSERT INTO dumped_counter.shards VALUES (1767605400, 38, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 39, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 40, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 41, 0, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 42, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 43, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 44, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 45, 0, false);
@@ -221,24 +221,24 @@ INSERT INTO dumped_counter.shards VALUES (1767605400, 50, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 51, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 52, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 53, 0, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 54, 0, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 55, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 56, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 57, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 58, 0, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 59, 0, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 60, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 61, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 62, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 63, 0, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 60, 3428102591367525434, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 55, 2570958669585737482, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 3, 1729411386948300888, true);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 5, 898963429375741493, true);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 32, 2373822928234497933, true);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 32, 4225970044423929901, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 54, 243686988202433470, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 2, 1674571707647646794, true);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 42, 1756195727035753868, true);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 59, 3893340709513905740, true);
 INSERT INTO dumped_counter.totals VALUES (2, 2, 'page', 'b');
 INSERT INTO dumped_counter.totals VALUES (1, 1, 'page', 'erased');
 INSERT INTO dumped_counter.totals VALUES (501, 502, 'page', 'a');
-INSERT INTO dumped_counter.unsettled VALUES (1, 0, 1, 1, 1, 'rejected', 'no item', false, '2027-01-04 11:49:16.493462+00');
-INSERT INTO dumped_counter.windows VALUES (1767605400, 1767609000, 6, false, '2027-01-04 11:49:16.239752+00');
+INSERT INTO dumped_counter.unsettled VALUES (1, 0, 1, 1, 1, 'rejected', 'no item', false, '2027-01-04 12:37:52.51914+00');
+INSERT INTO dumped_counter.windows VALUES (1767605400, 1767609000, 6, false, '2027-01-04 12:37:52.512037+00');
 SELECT pg_catalog.setval('dumped_counter.actions_id_seq', 2, true);
 SELECT pg_catalog.setval('dumped_counter.erasures_id_seq', 1, true);
 SELECT pg_catalog.setval('dumped_counter.unsettled_id_seq', 1, true);
