@@ -27,3 +27,12 @@ CREATE VIEW shaped.totals AS
 SELECT '' AS kind, item, views, 0 AS hits FROM viewcount.totals;
 CREATE VIEW shaped.hourly AS
 SELECT '' AS kind, item, to_timestamp(hour * 3600) AS hour, views, 0 AS hits FROM viewcount.hourly;
+
+-- name: bytes a view in the journal
+SELECT round(pg_total_relation_size('viewcount.journal') / sum(views))::bigint FROM viewcount.checkpoints;
+
+-- name: bytes an item in totals
+SELECT pg_total_relation_size('viewcount.totals') / count(*) FROM viewcount.totals;
+
+-- name: bytes an item and hour in hourly
+SELECT pg_total_relation_size('viewcount.hourly') / count(*) FROM viewcount.hourly;
