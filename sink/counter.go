@@ -56,6 +56,7 @@ func (tx transaction) counter(ctx context.Context) (Counter, error) {
 
 // Create makes a counter that starts at the given offsets, unless another process has been first.
 // With a survey of no partitions, the counter will take the topic from its beginning once it exists.
+// Until then another topic may take its place, so that a misspelt name can be corrected.
 func (s *Store) Create(ctx context.Context, counter Counter, survey aggregator.Survey, starts []int64) error {
 	var key dedup.Key
 	rand.Read(key[:])

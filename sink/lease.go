@@ -18,6 +18,9 @@ func (s *Store) TakeOver(ctx context.Context, lease aggregator.Lease) (aggregato
 		if err != nil {
 			return state, err
 		}
+		if err := counter.CheckTopic(s.Schema, s.Topic); err != nil {
+			return state, err
+		}
 		state = counter.state()
 		if s.shadow != "" && counter.ClosedBefore != 0 {
 			state.KeptRules = &counter.EarlierRules[0]

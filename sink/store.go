@@ -32,6 +32,8 @@ type Config struct {
 	Schema string
 	// Owner is the name under which a worker holds checkpoints.
 	Owner string
+	// Topic is the one that a worker was started on.
+	Topic string
 	// Timeout is how long a frozen process may hold a lock.
 	Timeout time.Duration
 

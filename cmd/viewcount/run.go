@@ -98,6 +98,7 @@ func (c *runCommand) start(ctx context.Context, s *servers) (counter sink.Counte
 		return counter, err
 	}
 	topic := cmp.Or(c.Kafka.Topic, counter.Topic, connect.DefaultTopic)
+	s.Store.Topic = topic
 	if err := s.useTopic(topic); err != nil {
 		return counter, err
 	}

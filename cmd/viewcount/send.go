@@ -58,7 +58,7 @@ func (c *sendCommand) Run(ctx context.Context) error {
 		invalid += tally.Invalid
 	}
 	if invalid > 0 {
-		return fmt.Errorf("invalid lines: %d; they were left out, so mend them and send them alone", invalid)
+		return fmt.Errorf("invalid lines: %d; they were left out, so mend them and send them alone (--item-field and its like name other fields)", invalid)
 	}
 	return nil
 }

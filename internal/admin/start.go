@@ -24,7 +24,7 @@ type Start struct {
 // Ensure creates the counter if it is new, and fails unless the stored one agrees with what the worker was told.
 func (a *Admin) Ensure(ctx context.Context, start Start) (sink.Counter, error) {
 	counter, err := a.Store.Counter(ctx)
-	if errors.As(err, new(sink.NoCounterError)) {
+	if errors.As(err, new(sink.NoCounterError)) || err == nil && counter.TopicID() == "" && counter.Topic != start.Topic {
 		if err := a.create(ctx, start); err != nil {
 			return counter, err
 		}

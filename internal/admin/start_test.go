@@ -89,3 +89,16 @@ func TestAClosedWindowRejectsAndLosesItsJournal(t *testing.T) {
 	c.run("rebuild", "--yes")
 	c.hasTotals("a 2/3")
 }
+
+func TestAMisspeltTopicCanBeCorrected(t *testing.T) {
+	c := newCounter(t)
+	misspelt := c.command("run", "--topic", "veiws")
+	require.NoError(t, misspelt.Start())
+	require.Eventually(t, func() bool { return c.command("rules").Run() == nil }, time.Minute, 20*time.Millisecond)
+	require.NoError(t, misspelt.Process.Kill())
+	require.Error(t, misspelt.Wait())
+	c.send(view("skipped", "u", "10:00"))
+	c.work("--start-from", "latest")
+	c.count(view("a", "u", "10:00"))
+	c.hasTotals("a 1/1")
+}

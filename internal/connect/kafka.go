@@ -20,7 +20,7 @@ const DefaultTopic = "views"
 // Kafka says where the topic is and how to log in.
 type Kafka struct {
 	Brokers []string `group:"Kafka" default:"127.0.0.1:19092" placeholder:"HOST:PORT" help:"Kafka's brokers (default: those of viewcount dev)."`
-	Topic   string   `group:"Kafka" placeholder:"NAME" help:"The topic of events (default: the counter's own, or else views)."`
+	Topic   string   `group:"Kafka" placeholder:"NAME" help:"The topic of events (default: views, or for a command that reads Postgres the counter's own)."`
 
 	TLS          bool         `group:"Kafka" name:"kafka-tls" help:"Connect with TLS. Any of the next three flags implies it."`
 	Certificates Certificates `group:"Kafka" embed:"" prefix:"kafka-"`

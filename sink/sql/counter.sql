@@ -4,7 +4,8 @@ SELECT topic, consumer_group, coalesce(cluster_id, ''), topic_ids, hash_key, rul
 FROM own.counter
 
 -- name: create_counter
-INSERT INTO own.counter (topic, consumer_group, hash_key, rules) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING
+INSERT INTO own.counter AS c (topic, consumer_group, hash_key, rules) VALUES ($1, $2, $3, $4)
+ON CONFLICT (singleton) DO UPDATE SET topic = $1, revision = c.revision + 1 WHERE c.topic_ids = '{}' AND c.topic <> $1
 
 -- name: note_topic
 UPDATE own.counter SET cluster_id = $1, topic_ids = array_remove(topic_ids, $2) || $2::text
