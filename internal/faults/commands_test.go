@@ -19,7 +19,7 @@ import (
 var (
 	strikesPending = []string{"WITH struck"}
 	pollsReplay    = []string{"WHERE pending"}
-	flushesRecount = []string{"journal (start", "commit"}
+	flushesRecount = []string{`"fingerprints" ) from stdin`, "commit"}
 	swapsCounts    = []string{"MERGE INTO", "DELETE FROM"}
 )
 
