@@ -29,6 +29,7 @@ type reader struct {
 	spare                chan *round // what the claimer is done with
 	roundFrom, batchFrom time.Time
 	lastRecord           time.Time
+	claiming             bool // a round has been handed on
 	behind               bool // when the last batch ended; the end of a backlog is flushed at once
 }
 
@@ -101,6 +102,9 @@ func (r *reader) batchIsDue(now time.Time) bool {
 // Under live traffic they stay short, so that little is left to claim when the flush is due.
 func (r *reader) roundIsDue(now time.Time) bool {
 	size := int64(len(r.round.entries)) * entrySize
+	if !r.claiming { // a short first round puts Redis to work sooner
+		size *= 4
+	}
 	return size >= r.budget(roundShare) || size > 0 && r.caughtUp(now) && now.Sub(r.roundFrom) >= r.worker.FlushInterval/2
 }
 
@@ -120,7 +124,7 @@ func (r *reader) caughtUp(now time.Time) bool {
 // cut ends the round, and with it the batch if flush is set.
 func (r *reader) cut(flush bool) *round {
 	ended, next := r.round, r.round.batch
-	r.roundFrom = r.worker.Now()
+	r.roundFrom, r.claiming = r.worker.Now(), true
 	ended.rows = next.rows.len()
 	if ended.last = flush; flush {
 		for _, partition := range r.owned {
