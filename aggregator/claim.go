@@ -10,21 +10,22 @@ import (
 )
 
 const (
-	groupSize    = 1 << 16 // entries that go to Redis in one call
+	largestGroup = 1 << 16 // entries that go to Redis in one call
 	loadAttempts = 3
 	smallPart    = 8 << 10 // bytes of fingerprints that are worth a copy, to save the journal a row
 )
 
 // claimer is the second stage. It finds out which of a round's hits are views.
 type claimer struct {
-	worker  *Worker
-	windows *windows
-
-	order []uint32 // a round's entries, by shard
+	worker    *Worker
+	windows   *windows
+	unclaimed *unclaimed
+	sorter    sorter
 
 	// The group that is being claimed.
 	parcels []*parcel
 	entries []entry
+	packed  int      // the entries that are in a parcel
 	asks    []uint32 // by entry: which of its parcel's claims speaks for it
 	claims  []dedup.Claim
 	seen    []uint32
@@ -41,7 +42,6 @@ type parcel struct {
 
 // claim returns the round's batch if that is now complete.
 func (c *claimer) claim(ctx context.Context, r *round) (*batch, error) {
-	defer r.release()
 	began := c.worker.Now()
 	windows, err := c.windows.open(ctx, r)
 	if err != nil {
@@ -49,11 +49,16 @@ func (c *claimer) claim(ctx context.Context, r *round) (*batch, error) {
 	}
 	verdicts := &r.batch.verdicts
 	verdicts.wins = append(verdicts.wins, make([]uint32, r.rows-len(verdicts.wins))...)
-	if err := c.claimByShard(ctx, r, windows); err != nil {
+	for i, w := range windows {
+		if err := c.claimWindow(ctx, verdicts, w, &r.windows[i].pile); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.claimGroup(ctx, verdicts); err != nil {
 		return nil, err
 	}
-	if len(r.entries) > 0 {
-		c.worker.Observer.Claimed(len(r.entries), c.worker.Now().Sub(began))
+	if r.entries > 0 {
+		c.worker.Observer.Claimed(c.worker.Now().Sub(began))
 	}
 	c.windows.endRound(ctx, r.last)
 	if r.last {
@@ -62,62 +67,41 @@ func (c *claimer) claim(ctx context.Context, r *round) (*batch, error) {
 	return nil, nil
 }
 
-func (c *claimer) claimByShard(ctx context.Context, r *round, windows []*window) error {
-	ends := c.sortByShard(r, windows)
-	start := uint32(0)
-	for _, w := range windows {
-		for index := range 1 << w.ShardBits {
-			for numbers := range slices.Chunk(c.order[start:ends[0]], groupSize) {
-				if len(c.entries)+len(numbers) > groupSize {
-					if err := c.claimGroup(ctx, &r.batch.verdicts); err != nil {
-						return err
-					}
-				}
-				c.pack(r, w, index, numbers)
-			}
-			start, ends = ends[0], ends[1:]
+// claimWindow puts a window's entries into parcels, and claims each group that they fill.
+func (c *claimer) claimWindow(ctx context.Context, v *verdicts, w *window, entries *pile) error {
+	index, groupSize := 0, int(min(c.worker.Memory>>10, largestGroup)) // a tenth of the memory at most
+	for shard, piece := range entries.drain(w.ShardBits, &c.sorter, c.unclaimed.free) {
+		if w.Closed {
+			v.late = append(v.late, piece...)
+			continue
 		}
+		// A group ends between two shards if it can, since Redis is fastest with a whole one.
+		full := len(c.entries)+len(piece) > groupSize || shard != index && len(c.entries) > groupSize/2
+		if full || shard != index {
+			c.pack(w, index)
+		}
+		if full {
+			if err := c.claimGroup(ctx, v); err != nil {
+				return err
+			}
+		}
+		index, c.entries = shard, append(c.entries, piece...)
 	}
-	return c.claimGroup(ctx, &r.batch.verdicts)
+	c.pack(w, index)
+	return nil
 }
 
-// sortByShard fills c.order, keeping the order of the log within a shard, and returns where each shard ends.
-func (c *claimer) sortByShard(r *round, windows []*window) []uint32 {
-	firstShard := make([]uint32, len(windows)+1)
-	for i, w := range windows {
-		firstShard[i+1] = firstShard[i] + 1<<w.ShardBits
-	}
-	next := make([]uint32, firstShard[len(windows)]+1)
-	for i, number := range r.places {
-		r.places[i] = firstShard[number] + uint32(r.entries[i].fingerprint.Shard(windows[number].ShardBits))
-		next[r.places[i]+1]++
-	}
-	for shard := 1; shard < len(next); shard++ {
-		next[shard] += next[shard-1]
-	}
-	c.order = slices.Grow(c.order[:0], cap(r.places))[:len(r.places)]
-	for i, shard := range r.places {
-		c.order[next[shard]] = uint32(i)
-		next[shard]++
-	}
-	return next
-}
-
-// pack adds a parcel to the group. The records of one view share one claim.
-func (c *claimer) pack(r *round, w *window, index int, numbers []uint32) {
-	first := len(c.entries)
-	for _, number := range numbers {
-		c.entries = append(c.entries, r.entries[number])
-	}
-	if w.Closed {
-		r.batch.verdicts.late = append(r.batch.verdicts.late, c.entries[first:]...)
-		c.entries = c.entries[:first]
+// pack makes a parcel of the entries that are in none. The records of one view share one claim.
+func (c *claimer) pack(w *window, index int) {
+	first := c.packed
+	if c.packed = len(c.entries); c.packed == first {
 		return
 	}
-	size := 2 << bits.Len(uint(len(numbers)))
+	size := 2 << bits.Len(uint(c.packed-first))
 	c.seen = append(c.seen[:0], make([]uint32, size)...)
 	firstClaim := len(c.claims)
-	for _, e := range c.entries[first:] {
+	for i := range c.entries[first:] {
+		e := &c.entries[first+i]
 		at := int(binary.LittleEndian.Uint32(e.fingerprint[8:])) & (size - 1)
 		for c.seen[at] != 0 && c.claims[firstClaim+int(c.seen[at])-1].Fingerprint != e.fingerprint {
 			at = (at + 1) & (size - 1)
@@ -157,6 +141,7 @@ func (c *claimer) claimGroup(ctx context.Context, v *verdicts) error {
 		open = slices.DeleteFunc(open, func(p *parcel) bool { return !p.Refused })
 	}
 	c.parcels, c.entries, c.asks, c.claims = c.parcels[:0], c.entries[:0], c.asks[:0], c.claims[:0]
+	c.packed = 0
 	return nil
 }
 

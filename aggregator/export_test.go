@@ -6,7 +6,7 @@ import "context"
 const (
 	PendingPage   = pendingPage
 	SeekDistance  = seekDistance
-	GroupSize     = groupSize
+	GroupSize     = largestGroup
 	ShardsPerLoad = shardsPerLoad
 )
 

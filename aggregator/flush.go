@@ -136,13 +136,17 @@ func (b *batch) rejectLate(tallies map[int32]*Tally) {
 	}
 }
 
+// deltas leaves the batch without its rows, whose memory the sorted copy needs.
 func (b *batch) deltas() iter.Seq[Delta] {
-	order := b.rows.sorted()
+	for number, wins := range b.verdicts.wins {
+		b.rows.rows[number].views += wins
+	}
+	sorted := b.rows.sorted()
+	b.rows, b.verdicts.wins = rows{}, nil
 	return func(yield func(Delta) bool) {
-		for _, key := range order {
-			r := &b.rows.rows[key.number]
-			views := int64(r.views) + int64(b.verdicts.wins[key.number])
-			if r.hits > 0 && !yield(Delta{b.rows.item(r), b.rows.kind(r), r.hour, views, int64(r.hits)}) {
+		for i := range sorted.rows {
+			r := &sorted.rows[i]
+			if r.hits > 0 && !yield(Delta{sorted.item(r), sorted.kind(r), r.hour, int64(r.views), int64(r.hits)}) {
 				return
 			}
 		}

@@ -26,6 +26,7 @@ type judge struct {
 	erasures     erasures
 	closedBefore int64
 	event        decode.Event
+	hits         hits
 }
 
 func newJudge(state State) (_ *judge, err error) {
@@ -110,7 +111,7 @@ func (j *judge) hit(r *round, c *cursor, offset int64) {
 	hour, _ := j.calendar.Hour(event.Time)
 	c.front = event.Time
 	r.batch.noteActivity(c, hour, offset)
-	number, row := r.batch.rows.find(event.Kind, event.Item, hour)
+	row := j.hits.rows.add(event.Kind, event.Item, hour)
 	row.hits++
 	if len(event.Who) == 0 { // nothing to claim: the checkpoint alone guards it
 		row.views++
@@ -120,12 +121,9 @@ func (j *judge) hit(r *round, c *cursor, offset int64) {
 	}
 	start, finish := j.calendar.Window(event.Time)
 	salt := j.erasures.salt(event, start, finish)
+	claim := j.hits.addClaim(start, finish)
+	claim.fingerprint, claim.position = j.hasher.Sum(start, salt, event.Kind, event.Item, event.Who), dedup.At(c.Partition, offset)
 	if !event.HasViewer {
-		number |= noViewer
+		claim.marked = noViewer
 	}
-	r.add(start, finish, entry{
-		fingerprint: j.hasher.Sum(start, salt, event.Kind, event.Item, event.Who),
-		marked:      number,
-		position:    dedup.At(c.Partition, offset),
-	})
 }

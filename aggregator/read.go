@@ -10,10 +10,10 @@ const (
 	idleFlush  = 2 * time.Second        // an empty flush shows whether the lease still holds
 	maxWait    = 250 * time.Millisecond // in one poll, which a stop has to sit out
 
-	// Shares of the worker's memory. Two rounds and three batches may be under way at once,
-	// but the batch that is being read has no journal yet.
-	roundShare = 0.15
-	batchShare = 0.22
+	// Shares of the worker's memory. Three batches may be under way at once, but the one that is being read has no journal yet.
+	roundShare     = 0.30
+	twoRoundsShare = 0.36
+	batchShare     = 0.24
 )
 
 // reader is the first stage. It judges records into rounds, and decides where rounds and batches end.
@@ -26,7 +26,7 @@ type reader struct {
 	owned  []*partition
 
 	round                *round
-	spare                chan *round // what the claimer is done with
+	unclaimed            unclaimed
 	roundFrom, batchFrom time.Time
 	lastRecord           time.Time
 	claiming             bool // a round has been handed on
@@ -35,14 +35,14 @@ type reader struct {
 
 func newReader(w *Worker, held *tenure, state State, survey Survey, pending map[int32][]Range) (_ *reader, err error) {
 	now := w.Now()
-	r := &reader{worker: w, tenure: held, spare: make(chan *round, 2), roundFrom: now, batchFrom: now, lastRecord: now}
+	r := &reader{worker: w, tenure: held, roundFrom: now, batchFrom: now, lastRecord: now}
 	if r.judge, err = newJudge(state); err != nil {
 		return nil, err
 	}
 	for _, checkpoint := range state.Checkpoints {
 		r.owned = append(r.owned, &partition{Progress: Progress{Checkpoint: checkpoint}})
 	}
-	r.round = r.newRound(newBatch(nil))
+	r.round, r.unclaimed.freed = &round{batch: newBatch(nil)}, make(chan struct{}, 1)
 	if r.again, err = r.openPending(survey, pending); err != nil {
 		return nil, err
 	}
@@ -101,9 +101,9 @@ func (r *reader) batchIsDue(now time.Time) bool {
 // roundIsDue lets rounds grow in a backlog, since Redis takes claims far faster when many reach one shard together.
 // Under live traffic they stay short, so that little is left to claim when the flush is due.
 func (r *reader) roundIsDue(now time.Time) bool {
-	size := int64(len(r.round.entries)) * entrySize
+	size := r.round.size
 	if !r.claiming { // a short first round puts Redis to work sooner
-		size *= 4
+		size *= 8
 	}
 	return size >= r.budget(roundShare) || size > 0 && r.caughtUp(now) && now.Sub(r.roundFrom) >= r.worker.FlushInterval/2
 }
@@ -132,18 +132,14 @@ func (r *reader) cut(flush bool) *round {
 		}
 		next, r.batchFrom, r.behind = newBatch(next), r.roundFrom, !r.caughtUp(r.roundFrom)
 	}
-	r.round = r.newRound(next)
+	r.round = &round{batch: next}
+	r.unclaimed.size.Add(ended.size)
 	return ended
 }
 
-// newRound takes its memory from an earlier round, since fresh memory is slow to touch.
-func (r *reader) newRound(batch *batch) *round {
-	select {
-	case spare := <-r.spare:
-		return spare.reset(batch)
-	default:
-		return &round{batch: batch, spare: r.spare, capacity: int(float64(r.worker.Memory) * roundShare / entrySize)}
-	}
+// awaitRoom holds the reader back while its round and the claimer's fill their share of the memory.
+func (r *reader) awaitRoom(ctx context.Context) error {
+	return r.unclaimed.awaitAtMost(ctx, r.budget(twoRoundsShare)-r.round.size)
 }
 
 // exhausted tells that a recount has read all that it was to read.

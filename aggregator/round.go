@@ -1,7 +1,8 @@
 package aggregator
 
 import (
-	"slices"
+	"context"
+	"sync/atomic"
 
 	"github.com/viewcount/viewcount/dedup"
 )
@@ -12,14 +13,16 @@ type round struct {
 	rows  int  // how many the batch had when the round ended
 	last  bool // of its batch
 
-	entries []entry
-	places  []uint32 // by entry: its window's number, and later its shard's
+	entries int
+	size    int64
 	windows []roundWindow
-	numbers map[int64]uint32 // of the windows, by start
-	recent  uint32
+	numbers map[int64]int // of the windows, by start
+	recent  int
+}
 
-	capacity int // the entries that the memory allows
-	spare    chan<- *round
+type roundWindow struct {
+	start, finish int64
+	pile
 }
 
 // entry is a hit that waits for its claim.
@@ -33,44 +36,24 @@ const noViewer = 1 << 31
 
 func (e *entry) row() uint32 { return e.marked &^ noViewer }
 
-// entrySize is an entry's share of memory: itself, its place, and half of the claimer's order.
-const entrySize = 24 + 4 + 2
-
-type roundWindow struct {
-	start, finish int64
-	entries       int
-}
-
-func (r *round) add(start, finish int64, e entry) {
+func (r *round) add(start, finish int64, e *entry) *entry {
 	if len(r.windows) == 0 || r.windows[r.recent].start != start {
 		r.recent = r.windowNumber(start, finish)
 	}
-	r.windows[r.recent].entries++
-	if len(r.entries) == cap(r.entries) {
-		r.grow()
-	}
-	r.entries, r.places = append(r.entries, e), append(r.places, r.recent)
+	added, grown := r.windows[r.recent].add(e)
+	r.size += grown
+	r.entries++
 	r.batch.entries++
+	return added
 }
 
-// grow goes in one step to the full size once a round is large, with room for the poll that fills it.
-func (r *round) grow() {
-	more := len(r.entries) / 8
-	if len(r.entries) < r.capacity/32 {
-		more = len(r.entries) + 1
-	} else if len(r.entries) < r.capacity {
-		more = r.capacity + r.capacity/16 - len(r.entries)
-	}
-	r.entries, r.places = slices.Grow(r.entries, more), slices.Grow(r.places, more)
-}
-
-func (r *round) windowNumber(start, finish int64) uint32 {
+func (r *round) windowNumber(start, finish int64) int {
 	number, known := r.numbers[start]
 	if !known {
 		if r.numbers == nil {
-			r.numbers = map[int64]uint32{}
+			r.numbers = map[int64]int{}
 		}
-		number = uint32(len(r.windows))
+		number = len(r.windows)
 		r.numbers[start] = number
 		r.windows = append(r.windows, roundWindow{start: start, finish: finish})
 		r.batch.windows++
@@ -78,16 +61,28 @@ func (r *round) windowNumber(start, finish int64) uint32 {
 	return number
 }
 
-// release hands the round's memory back to the reader.
-func (r *round) release() {
-	r.batch = nil
+// unclaimed is the memory of the entries that the reader has handed on and the claimer has not yet reached.
+// The reader fills the next round with what the claimer frees, so that one round may take most of what two would.
+type unclaimed struct {
+	size  atomic.Int64
+	freed chan struct{} // with room for one
+}
+
+func (u *unclaimed) free(size int64) {
+	u.size.Add(-size)
 	select {
-	case r.spare <- r:
+	case u.freed <- struct{}{}:
 	default:
 	}
 }
 
-func (r *round) reset(batch *batch) *round {
-	*r = round{batch: batch, entries: r.entries[:0], places: r.places[:0], capacity: r.capacity, spare: r.spare}
-	return r
+func (u *unclaimed) awaitAtMost(ctx context.Context, size int64) error {
+	for u.size.Load() > max(size, 0) {
+		select {
+		case <-u.freed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
 }

@@ -50,7 +50,7 @@ func (w *Worker) openSession(ctx context.Context, partitions []int32) (*session,
 	}
 	return &session{
 		reader:  reader,
-		claimer: &claimer{worker: w, windows: newWindows(w, held)},
+		claimer: &claimer{worker: w, windows: newWindows(w, held), unclaimed: &reader.unclaimed},
 		flusher: &flusher{worker: w, tenure: held, survey: survey, surveyed: w.Now()},
 	}, nil
 }
@@ -70,6 +70,9 @@ func (s *session) read(ctx context.Context, stop <-chan struct{}, rounds chan<- 
 		full, err := s.reader.step(ctx)
 		if full != nil {
 			err = handOn(ctx, rounds, full)
+		}
+		if err == nil {
+			err = s.reader.awaitRoom(ctx)
 		}
 		if err != nil {
 			return err

@@ -63,7 +63,7 @@ func (p *process) Commit(_ context.Context, checkpoints []Checkpoint) {
 // Unobserved is an Observer that takes no notice.
 type Unobserved struct{}
 
-func (Unobserved) Claimed(int, time.Duration)    {}
+func (Unobserved) Claimed(time.Duration)         {}
 func (Unobserved) Loaded(int, int64)             {}
 func (Unobserved) Repaired(Repair)               {}
 func (Unobserved) Flushed(*Flush, time.Duration) {}

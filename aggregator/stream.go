@@ -90,6 +90,7 @@ func (r *reader) poll(ctx context.Context, s *stream, wait time.Duration, take f
 		}
 		c.lead += len(chunk.Records)
 		r.round.batch.moved, r.lastRecord = true, r.worker.Now()
+		defer r.judge.hits.settle(r.round)
 		return take(c, chunk)
 	})
 	s.pace(r.worker.Now().Sub(r.lastRecord) >= maxWait)

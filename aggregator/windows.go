@@ -43,7 +43,7 @@ func newWindows(w *Worker, held *tenure) *windows {
 
 // open returns the windows of a round, in the round's order.
 func (ws *windows) open(ctx context.Context, r *round) ([]*window, error) {
-	ws.largestRound = max(ws.largestRound, int64(len(r.entries)))
+	ws.largestRound = max(ws.largestRound, int64(r.entries))
 	var wanted []Window
 	for _, w := range r.windows {
 		if ws.known[w.start] == nil {
@@ -73,7 +73,7 @@ func (ws *windows) open(ctx context.Context, r *round) ([]*window, error) {
 // processor. It gives few to the thin windows of a round that spans many, such as a year of unsorted history.
 func shardBits(w roundWindow, r *round) uint8 {
 	windows := len(r.windows)
-	if len(r.entries)/windows >= denseWindow || w.finish-w.start > 25*3600 && windows <= 4 {
+	if r.entries/windows >= denseWindow || w.finish-w.start > 25*3600 && windows <= 4 {
 		return mostShardBits
 	}
 	byWindows := usualShardBits - bits.Len(uint(windows/8))

@@ -53,7 +53,7 @@ func RandomID() int64 { return 1 + rand.Int64N(1<<62) }
 
 // Observer is told what a worker does, from any goroutine.
 type Observer interface {
-	Claimed(claims int, took time.Duration)
+	Claimed(took time.Duration)
 	Loaded(shards int, fingerprints int64)
 	Repaired(Repair)
 	Flushed(flush *Flush, took time.Duration)

@@ -10,8 +10,25 @@ import (
 	"github.com/viewcount/viewcount/aggregator"
 )
 
-func (tx transaction) addHourly(ctx context.Context, flush *aggregator.Flush) error {
-	rows := deltas{tx: tx, statement: "add_hourly", columns: make([]array, 5)}
+// addCounts upserts, unless the flush holds every checkpoint and so has the counts to itself.
+// MERGE is faster, but fails on a row that another has just inserted.
+func (tx transaction) addCounts(ctx context.Context, flush *aggregator.Flush) error {
+	partitions, err := value[int](ctx, tx, "plan_counts")
+	if err != nil {
+		return err
+	}
+	hourly, totals := "upsert_hourly", "upsert_totals"
+	if partitions == len(flush.Progress) {
+		hourly, totals = "merge_hourly", "merge_totals"
+	}
+	if err := tx.addHourly(ctx, flush, hourly); err != nil {
+		return err
+	}
+	return tx.addTotals(ctx, flush, totals)
+}
+
+func (tx transaction) addHourly(ctx context.Context, flush *aggregator.Flush, statement string) error {
+	rows := deltas{tx: tx, statement: statement, columns: make([]array, 5)}
 	for delta := range flush.Deltas {
 		if err := rows.add(ctx, delta); err != nil {
 			return err
@@ -21,8 +38,8 @@ func (tx transaction) addHourly(ctx context.Context, flush *aggregator.Flush) er
 }
 
 // addTotals sums an item's hours, which lie side by side.
-func (tx transaction) addTotals(ctx context.Context, flush *aggregator.Flush) error {
-	rows := deltas{tx: tx, statement: "add_totals", columns: make([]array, 4)}
+func (tx transaction) addTotals(ctx context.Context, flush *aggregator.Flush, statement string) error {
+	rows := deltas{tx: tx, statement: statement, columns: make([]array, 4)}
 	var sum aggregator.Delta
 	for delta := range flush.Deltas {
 		if bytes.Equal(sum.Item, delta.Item) && bytes.Equal(sum.Kind, delta.Kind) {

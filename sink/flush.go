@@ -23,7 +23,7 @@ const journalRow = 672 * dedup.FingerprintSize
 func (s *Store) Flush(ctx context.Context, flush *aggregator.Flush) (rear int64, err error) {
 	return inTransaction(ctx, s, func(tx transaction) (int64, error) {
 		for _, step := range []func(context.Context, *aggregator.Flush) error{
-			tx.advanceCheckpoints, tx.holdGenerations, tx.addJournal, tx.addRejects, tx.addActivity, tx.addHourly, tx.addTotals,
+			tx.advanceCheckpoints, tx.holdGenerations, tx.addJournal, tx.addRejects, tx.addActivity, tx.addCounts,
 		} {
 			if err := step(ctx, flush); err != nil {
 				return 0, err

@@ -1,10 +1,12 @@
 package sink_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -131,4 +133,33 @@ func TestPendingRangesAreSplitPagedAndStruckOff(t *testing.T) {
 	progress.ReadAgainTo = 30
 	c.flush(aggregator.Flush{Progress: list(progress), Rejects: list(run(23, 24, "bad"))})
 	c.expectUnsettled("0 0 3 4 skipped false", "0 21 24 4 rejected false", "0 30 30 1 rejected false", "1 0 9 10 skipped false")
+}
+
+// A flush that holds every partition takes another way to the counts than one that holds some.
+func TestAWorkerAloneAndOneOfSeveralAddToTheSameRows(t *testing.T) {
+	c := newCounter(t, 0, 0)
+	for i, partitions := range [][]int32{{0, 1}, {0}, {0, 1}, {1}} {
+		c.lease.Partitions = partitions
+		c.takeOver()
+		c.flush(aggregator.Flush{}, delta("a", noon, 1, 2), delta("a", noon+3600*int64(i+1), 0, 1), delta(fmt.Sprint("b", i/2), noon, 1, 1))
+	}
+	c.expect("SELECT item, views, hits FROM %s.totals ORDER BY 1", "a 4 12", "b0 2 2", "b1 2 2")
+	c.expect("SELECT item, count(*), max(views), max(hits) FROM %s.hourly GROUP BY 1 ORDER BY 1", "a 5 4 8", "b0 1 2 2", "b1 1 2 2")
+}
+
+func TestLearningAGenerationDoesNotWaitForAFlush(t *testing.T) {
+	c := newCounter(t, 0)
+	shard, _ := c.load(noon)
+	flush := aggregator.Flush{Lease: c.lease, Progress: list(at(0, 1)), Claimed: list(&aggregator.Claimed{Shard: shard})}
+	var loaded []aggregator.Loaded
+	flush.Deltas = func(func(aggregator.Delta) bool) { // the flush holds the shard by now
+		ctx, cancel := context.WithTimeout(c.ctx, 10*time.Second)
+		defer cancel()
+		var err error
+		loaded, err = c.LoadShards(ctx, c.lease, list(aggregator.Reload{Shard: aggregator.Shard{Window: noon}, Fresh: 1}), &journal{})
+		require.NoError(t, err)
+	}
+	_, err := c.Flush(c.ctx, &flush)
+	require.NoError(t, err)
+	require.Equal(t, list(aggregator.Loaded{Generation: shard.Generation}), loaded)
 }

@@ -33,30 +33,50 @@ func (s *Store) OpenWindows(ctx context.Context, lease aggregator.Lease, wanted 
 // LoadShards implements [aggregator.Store].
 func (s *Store) LoadShards(ctx context.Context, lease aggregator.Lease, shards []aggregator.Reload, loader aggregator.Loader) ([]aggregator.Loaded, error) {
 	return inTransaction(ctx, s, func(tx transaction) ([]aggregator.Loaded, error) {
+		// Most calls only learn what another worker has loaded, and need not wait for that worker's flush.
+		loaded := make([]aggregator.Loaded, len(shards))
+		if err := tx.decide(ctx, "read_shards", shards, loaded); err != nil {
+			return nil, err
+		}
 		// The lock waits for the flushes that rest on the old generations, and keeps later ones out.
-		stored, err := all[struct {
-			Generation int64
-			Valid      bool
-		}](ctx, tx, "lock_shards", shardColumns(column(shards, func(r aggregator.Reload) aggregator.Shard { return r.Shard }))[:2]...)
-		if err != nil {
+		if err := tx.decide(ctx, "lock_shards", shards, loaded); err != nil {
 			return nil, err
 		}
 		if err := tx.checkLease(ctx, lease); err != nil {
 			return nil, err
 		}
-		if len(stored) < len(shards) {
-			return nil, aggregator.ErrStale
-		}
 		var fresh []aggregator.Shard
-		loaded := make([]aggregator.Loaded, len(shards))
 		for i, shard := range shards {
-			loaded[i] = shard.Decide(stored[i].Generation, stored[i].Valid)
 			if loaded[i].Generation == shard.Fresh {
 				fresh = append(fresh, aggregator.Shard{Window: shard.Window, Index: shard.Index, Generation: shard.Fresh})
 			}
 		}
 		return loaded, tx.load(ctx, fresh, loader)
 	})
+}
+
+// decide settles, by what the statement reads, each shard for which no other worker's generation has been found.
+func (tx transaction) decide(ctx context.Context, statement string, shards []aggregator.Reload, loaded []aggregator.Loaded) error {
+	var open []int
+	for i, shard := range shards {
+		if loaded[i].Generation == 0 || loaded[i].Generation == shard.Fresh {
+			open = append(open, i)
+		}
+	}
+	stored, err := all[struct {
+		Generation int64
+		Valid      bool
+	}](ctx, tx, statement, shardColumns(column(open, func(i int) aggregator.Shard { return shards[i].Shard }))[:2]...)
+	if err != nil {
+		return err
+	}
+	if len(stored) < len(open) {
+		return aggregator.ErrStale
+	}
+	for at, i := range open {
+		loaded[i] = shards[i].Decide(stored[at].Generation, stored[at].Valid)
+	}
+	return nil
 }
 
 // load reads the journal in a statement after the lock, whose snapshot therefore shows every flush.

@@ -11,6 +11,7 @@ const (
 	leastMemory = 64 << 20
 	mostMemory  = 16 << 30 // a batch numbers its text with 32 bits
 	binarySize  = 34 << 20 // the pages of the program itself, which the Go runtime does not count
+	clientsSize = 14 << 20 // what the runtime and the three clients take, however little there is to count
 )
 
 // memoryFlag is what a process that counts may use.
@@ -33,5 +34,5 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 func (f memoryFlag) limitHeap() int64 {
 	heap := (int64(f.Memory) - binarySize) * 19 / 20
 	debug.SetMemoryLimit(heap)
-	return heap
+	return heap - clientsSize
 }

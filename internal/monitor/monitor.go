@@ -77,7 +77,7 @@ func (m *Monitor) Restarted(err error, stalled bool) {
 }
 
 // Claimed implements [aggregator.Observer].
-func (m *Monitor) Claimed(_ int, took time.Duration) { m.metrics.claimSeconds.Observe(took.Seconds()) }
+func (m *Monitor) Claimed(took time.Duration) { m.metrics.claimSeconds.Observe(took.Seconds()) }
 
 // Loaded implements [aggregator.Observer].
 func (m *Monitor) Loaded(shards int, fingerprints int64) {

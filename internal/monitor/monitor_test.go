@@ -166,7 +166,7 @@ func busy(t *testing.T) *observed {
 	}
 	o.Flushed(flush, time.Second)
 	o.Flushed(flush, time.Second)
-	o.Claimed(10, time.Second)
+	o.Claimed(time.Second)
 	o.Loaded(2, 300)
 	o.Repaired(aggregator.Repair{NewTopic: true, Expired: []aggregator.Move{{From: 10, To: 25}}, Truncated: []aggregator.Move{{From: 9, To: 3}}})
 	return o

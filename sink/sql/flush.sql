@@ -21,16 +21,34 @@ SELECT count(*) FROM (
     WHERE loaded ORDER BY start, shard FOR SHARE OF shards
 ) AS held
 
--- name: add_journal
-INSERT INTO own.journal (start, shard, fingerprints)
-SELECT unnest($1::bigint[]), unnest($2::smallint[]), unnest($3::bytea[])
+-- name: plan_counts
+-- Counts the partitions; none can be added while a flush holds some. MERGE must look up each row, since the
+-- statistics of a table that is filling would have it read the whole table for every statement.
+SELECT (SELECT count(*) FROM own.checkpoints)
+FROM set_config('enable_hashjoin', 'off', true) AS a, set_config('enable_mergejoin', 'off', true) AS b,
+    set_config('enable_seqscan', 'off', true) AS c, set_config('enable_memoize', 'off', true) AS d, set_config('jit', 'off', true) AS e
 
--- name: add_totals
+-- name: merge_totals
+MERGE INTO own.totals AS t USING (
+    SELECT unnest($1::text[]) AS item, unnest($2::text[]) AS kind, unnest($3::bigint[]) AS views, unnest($4::bigint[]) AS hits
+) AS d ON (t.item, t.kind) = (d.item, d.kind)
+WHEN MATCHED THEN UPDATE SET views = t.views + d.views, hits = t.hits + d.hits
+WHEN NOT MATCHED THEN INSERT (item, kind, views, hits) VALUES (d.item, d.kind, d.views, d.hits)
+
+-- name: merge_hourly
+MERGE INTO own.hourly AS h USING (
+    SELECT unnest($1::text[]) AS item, unnest($2::text[]) AS kind, unnest($3::bigint[]) AS views, unnest($4::bigint[]) AS hits,
+        to_timestamp(unnest($5::bigint[])) AS hour
+) AS d ON (h.item, h.kind, h.hour) = (d.item, d.kind, d.hour)
+WHEN MATCHED THEN UPDATE SET views = h.views + d.views, hits = h.hits + d.hits
+WHEN NOT MATCHED THEN INSERT (item, kind, views, hits, hour) VALUES (d.item, d.kind, d.views, d.hits, d.hour)
+
+-- name: upsert_totals
 INSERT INTO own.totals AS t (item, kind, views, hits)
 SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::bigint[]), unnest($4::bigint[])
 ON CONFLICT (item, kind) DO UPDATE SET views = t.views + excluded.views, hits = t.hits + excluded.hits
 
--- name: add_hourly
+-- name: upsert_hourly
 INSERT INTO own.hourly AS h (item, kind, views, hits, hour)
 SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::bigint[]), unnest($4::bigint[]), to_timestamp(unnest($5::bigint[]))
 ON CONFLICT (item, kind, hour) DO UPDATE SET views = h.views + excluded.views, hits = h.hits + excluded.hits

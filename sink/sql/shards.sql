@@ -11,6 +11,11 @@ SELECT start, finish, shard_bits, closed,
     ARRAY(SELECT CASE WHEN loaded THEN generation ELSE 0 END FROM own.shards AS s WHERE s.start = w.start ORDER BY shard)
 FROM own.windows AS w WHERE start = ANY ($1::bigint[]) ORDER BY start
 
+-- name: read_shards
+SELECT generation, loaded
+FROM own.shards AS shards JOIN unnest($1::bigint[], $2::smallint[]) AS wanted (start, shard) USING (start, shard)
+ORDER BY start, shard
+
 -- name: lock_shards
 SELECT generation, loaded
 FROM own.shards AS shards JOIN unnest($1::bigint[], $2::smallint[]) AS wanted (start, shard) USING (start, shard)
