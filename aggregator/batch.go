@@ -13,6 +13,8 @@ type batch struct {
 	activity map[activityKey]*Activity
 	progress []Progress // set when the batch ends
 
+	keptBefore int64
+
 	verdicts verdicts
 }
 

@@ -19,6 +19,8 @@ type Flush struct {
 	Deltas   iter.Seq[Delta]
 	Rejects  []*Reject
 	Activity []*Activity
+	// KeptBefore is set if a recount has left alone a record that its rules put after its start, though before this.
+	KeptBefore int64
 }
 
 // Delta is what a flush adds to one hour of one item.
@@ -43,6 +45,7 @@ func (f *flusher) flush(ctx context.Context, b *batch) error {
 		f.compareWithLog(&flush.Progress[i])
 		checkpoints[i] = flush.Progress[i].Checkpoint
 	}
+	f.excuseAborted(ctx, flush.Progress)
 	rear, err := f.worker.Store.Flush(ctx, flush)
 	if err != nil {
 		return err
@@ -57,6 +60,19 @@ func (f *flusher) flush(ctx context.Context, b *batch) error {
 		return ErrLogChanged
 	}
 	return f.resurvey(ctx, checkpoints)
+}
+
+// excuseAborted forgets the gaps unless the topic is compacted: aborted transactions leave them too.
+// A worker needs no right to ask.
+func (f *flusher) excuseAborted(ctx context.Context, progress []Progress) {
+	if !slices.ContainsFunc(progress, func(p Progress) bool { return p.Compacted.Offsets > 0 }) {
+		return
+	}
+	if compacted, _ := f.worker.Log.Compacted(ctx); !compacted {
+		for i := range progress {
+			progress[i].Compacted = Gaps{}
+		}
+	}
 }
 
 // expired tells that a quiet partition's checkpoint lies below the log. A client that has moved
@@ -84,7 +100,7 @@ func (f *flusher) resurvey(ctx context.Context, checkpoints []Checkpoint) error 
 	if err != nil {
 		return err
 	}
-	if survey.TopicID != f.survey.TopicID || slices.ContainsFunc(survey.Partitions, func(e Extent) bool { return e.Truncated }) {
+	if survey.TopicID != f.survey.TopicID || survey.truncated() {
 		return ErrLogChanged
 	}
 	f.survey, f.surveyed = survey, f.worker.Now()
@@ -104,11 +120,12 @@ func (b *batch) seal(lease Lease) *Flush {
 	}
 	b.rejectLate(tallies)
 	return &Flush{
-		Lease:    lease,
-		Progress: b.progress,
-		Claimed:  slices.SortedFunc(maps.Values(b.verdicts.journal), func(a, b *Claimed) int { return compareShards(a.Shard, b.Shard) }),
-		Deltas:   b.deltas(),
-		Rejects:  b.rejects,
+		Lease:      lease,
+		Progress:   b.progress,
+		Claimed:    slices.SortedFunc(maps.Values(b.verdicts.journal), func(a, b *Claimed) int { return compareShards(a.Shard, b.Shard) }),
+		Deltas:     b.deltas(),
+		Rejects:    b.rejects,
+		KeptBefore: b.keptBefore,
 		Activity: slices.SortedFunc(maps.Values(b.activity), func(a, b *Activity) int {
 			return cmp.Or(cmp.Compare(a.Hour, b.Hour), cmp.Compare(a.Partition, b.Partition))
 		}),

@@ -50,6 +50,7 @@ func (j *judge) record(r *round, c *cursor, record *Record, wasRejected bool) {
 	if wasRejected {
 		c.Tally.Rejects--
 	} else if j.keptDecoder != nil && j.standsInKeptHistory(c, record) {
+		j.noteKept(r.batch, record)
 		c.run = nil
 		return
 	}
@@ -104,6 +105,14 @@ func (j *judge) standsInKeptHistory(c *cursor, record *Record) bool {
 	}
 	j.tally(c, record, outcome, -1)
 	return false
+}
+
+// noteKept finds how far the new rules move a kept record. A later recount that began before there would count it again.
+func (j *judge) noteKept(b *batch, record *Record) {
+	outcome, _ := j.decoder.Decode(record.Value, record.Stamped, &j.event)
+	if (outcome == decode.Hit || outcome == decode.Bot) && j.event.Time >= j.closedBefore {
+		b.keptBefore = max(b.keptBefore, j.event.Time+1)
+	}
 }
 
 func (j *judge) hit(r *round, c *cursor, offset int64) {

@@ -2,6 +2,7 @@ package aggregator
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -9,6 +10,8 @@ import (
 type Log interface {
 	// Survey describes the topic as it is now, and checks the given checkpoints against it.
 	Survey(ctx context.Context, checkpoints []Checkpoint) (Survey, error)
+	// Compacted tells whether Kafka may take records out of the middle of the log.
+	Compacted(ctx context.Context) (bool, error)
 	// Read starts to read each checkpoint's partition there. It fails rather than read another topic ID.
 	Read(topicID string, from []Checkpoint) (Reader, error)
 }
@@ -17,6 +20,10 @@ type Log interface {
 type Survey struct {
 	ClusterID, TopicID string
 	Partitions         []Extent // by partition
+}
+
+func (s Survey) truncated() bool {
+	return slices.ContainsFunc(s.Partitions, func(e Extent) bool { return e.Truncated })
 }
 
 // Extent is what a partition holds.

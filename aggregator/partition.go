@@ -20,6 +20,17 @@ type Progress struct {
 	Front       int64     // the event time that the partition has reached, or 0 if that is unknown
 	CaughtUp    bool
 	ReadAgainTo int64 // pending offsets below this are settled
+	Compacted   Gaps
+}
+
+// Gaps is the offsets that a stream has passed without a record.
+type Gaps struct{ First, Last, Offsets int64 }
+
+func (g *Gaps) add(from, to int64) {
+	if g.Offsets == 0 {
+		g.First = from
+	}
+	g.Last, g.Offsets = to-1, g.Offsets+to-from
 }
 
 // Tally counts records by outcome.
@@ -47,5 +58,5 @@ func (p *partition) report(ended *batch, now time.Time) {
 		p.End = p.live.end
 	}
 	ended.progress = append(ended.progress, p.Progress)
-	p.Tally, p.ReadAgainTo = Tally{}, 0
+	p.Tally, p.ReadAgainTo, p.Compacted = Tally{}, 0, Gaps{}
 }

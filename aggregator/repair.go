@@ -31,6 +31,17 @@ func (w *Worker) reconcile(ctx context.Context, lease Lease, state State, survey
 	return ErrFenced
 }
 
+// CheckLog fails unless the stored offsets still name the records that they named when they were stored.
+func (s State) CheckLog(survey Survey) error {
+	if err := checkIdentity(s, survey); err != nil {
+		return err
+	}
+	if s.readsAnotherTopic(survey) || survey.truncated() {
+		return ErrLogChanged
+	}
+	return nil
+}
+
 // checkIdentity refuses a log that would be counted twice if it were taken for a new one.
 func checkIdentity(state State, survey Survey) error {
 	switch {

@@ -19,6 +19,8 @@ func (c logClient) Survey(ctx context.Context, checkpoints []Checkpoint) (survey
 	return survey, err
 }
 
+func (c logClient) Compacted(context.Context) (bool, error) { return false, nil }
+
 func (c logClient) Read(topicID string, from []Checkpoint) (Reader, error) {
 	// Only the live stream starts at checkpoints that the session was given.
 	given := &c.again

@@ -215,3 +215,5 @@ func (r *modelReader) Seek(partition int32, offset int64) {
 func (r *modelReader) Pause(partition int32, paused bool) { r.cursor(partition).paused = paused }
 
 func (r *modelReader) Close() {}
+
+func (t *ModelTopic) Compacted(context.Context) (bool, error) { return false, nil }

@@ -69,11 +69,14 @@ func (r *reader) pollLive(ctx context.Context, wait time.Duration) error {
 	}
 	return r.poll(ctx, r.live, wait, func(c *cursor, chunk Chunk) error {
 		for i := range chunk.Records {
+			if offset := chunk.Records[i].Offset; offset > c.next {
+				c.Compacted.add(c.next, offset)
+			}
 			r.judge.record(r.round, c, &chunk.Records[i], false)
+			c.next = chunk.Records[i].Offset + 1
 		}
 		last := &chunk.Records[len(chunk.Records)-1]
-		c.next, c.end = last.Offset+1, chunk.End
-		c.Next, c.Epoch, c.Stamped = c.next, last.Epoch, last.Stamped
+		c.end, c.Next, c.Epoch, c.Stamped = chunk.End, c.next, last.Epoch, last.Stamped
 		return nil
 	})
 }

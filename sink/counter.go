@@ -19,7 +19,9 @@ type Counter struct {
 	Rules        rules.Rules
 	EarlierRules []rules.Rules
 	ClosedBefore int64
-	Revision     int64
+	// KeptBefore is where a recount may start. It is later than ClosedBefore if new rules give a kept event a later time.
+	KeptBefore int64
+	Revision   int64
 }
 
 // TopicID is the topic's present ID, or "" if no worker has seen the topic yet.

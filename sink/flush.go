@@ -23,7 +23,7 @@ const journalRow = 672 * dedup.FingerprintSize
 func (s *Store) Flush(ctx context.Context, flush *aggregator.Flush) (rear int64, err error) {
 	return inTransaction(ctx, s, func(tx transaction) (int64, error) {
 		for _, step := range []func(context.Context, *aggregator.Flush) error{
-			tx.advanceCheckpoints, tx.holdGenerations, tx.addJournal, tx.addRejects, tx.addActivity, tx.addCounts,
+			tx.advanceCheckpoints, tx.holdGenerations, tx.addJournal, tx.addRejects, tx.noteUncounted, tx.addActivity, tx.addCounts,
 		} {
 			if err := step(ctx, flush); err != nil {
 				return 0, err
@@ -109,6 +109,20 @@ func (tx transaction) addRejects(ctx context.Context, flush *aggregator.Flush) e
 		}
 	}
 	return nil
+}
+
+func (tx transaction) noteUncounted(ctx context.Context, flush *aggregator.Flush) error {
+	for _, p := range flush.Progress {
+		if gaps := p.Compacted; gaps.Offsets > 0 {
+			if err := tx.exec(ctx, "note_compacted", p.Partition, gaps.First, gaps.Last, gaps.Offsets, ReasonCompacted); err != nil {
+				return err
+			}
+		}
+	}
+	if flush.KeptBefore == 0 {
+		return nil
+	}
+	return tx.exec(ctx, "note_kept", flush.KeptBefore)
 }
 
 func (tx transaction) addActivity(ctx context.Context, flush *aggregator.Flush) error {

@@ -21,7 +21,7 @@ func (s *Store) TakeOver(ctx context.Context, lease aggregator.Lease) (aggregato
 		if err := counter.CheckTopic(s.Schema, s.Topic); err != nil {
 			return state, err
 		}
-		state = counter.state()
+		state = counter.State()
 		if s.shadow != "" && counter.ClosedBefore != 0 {
 			state.KeptRules = &counter.EarlierRules[0]
 		}
@@ -37,7 +37,8 @@ func (s *Store) TakeOver(ctx context.Context, lease aggregator.Lease) (aggregato
 	})
 }
 
-func (c Counter) state() aggregator.State {
+// State is the counter's part of what a session starts from.
+func (c Counter) State() aggregator.State {
 	state := aggregator.State{Revision: c.Revision, Rules: c.Rules, ClusterID: c.ClusterID, TopicIDs: c.TopicIDs, ClosedBefore: c.ClosedBefore}
 	copy(state.Key[:], c.Key)
 	return state

@@ -9,6 +9,7 @@ import (
 // Reasons for records that were never read.
 const (
 	ReasonExpired      = "lost: Kafka dropped these records before they were counted"
+	ReasonCompacted    = "lost: Kafka compacted records in this range before they were counted, unless they were aborted"
 	ReasonTopicDeleted = "lost: the topic was deleted before these records were counted"
 )
 
@@ -26,7 +27,7 @@ func (s *Store) Repair(ctx context.Context, lease aggregator.Lease, repair aggre
 		if err != nil {
 			return err
 		}
-		if !repair.AppliesTo(counter.state()) {
+		if !repair.AppliesTo(counter.State()) {
 			return aggregator.ErrFenced
 		}
 		if err := tx.mend(ctx, lease, repair); err != nil {

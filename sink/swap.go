@@ -71,7 +71,7 @@ func (s *Shadow) swapRules(ctx context.Context, live transaction) error {
 			return err
 		}
 	}
-	if err := live.exec(ctx, "close_history", s.since); err != nil {
+	if err := live.as(s.Store).exec(ctx, "close_history", s.since); err != nil {
 		return err
 	}
 	return live.exec(ctx, "clear_windows", 0)

@@ -17,7 +17,7 @@ type statusCommand struct {
 
 func (c *statusCommand) Run(ctx context.Context) error {
 	return servers{Kafka: c.Kafka, Postgres: c.Flags.Postgres, kafkaMayBeDown: true}.act(ctx, func(s *servers) error {
-		reader, err := query.Open(ctx, s.pool, s.Postgres.Schema)
+		reader, err := query.NewReader(s.pool, s.Postgres.Schema)
 		if err != nil {
 			return err
 		}

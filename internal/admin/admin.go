@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/viewcount/viewcount/aggregator"
 	"github.com/viewcount/viewcount/internal/kafka"
@@ -49,13 +48,10 @@ func (a *Admin) look(ctx context.Context) (v view, err error) {
 	if v.survey, err = a.Topic.SurveyWhole(ctx, v.checkpoints); err != nil {
 		return v, err
 	}
-	if v.ClusterID != "" && v.ClusterID != v.survey.ClusterID {
-		return v, fmt.Errorf("this counter reads Kafka cluster %s, and --brokers leads to %s", v.ClusterID, v.survey.ClusterID)
-	}
-	if len(v.TopicIDs) > 0 && v.TopicID() != v.survey.TopicID || slices.ContainsFunc(v.survey.Partitions, func(e aggregator.Extent) bool { return e.Truncated }) {
+	if err = v.State().CheckLog(v.survey); errors.Is(err, aggregator.ErrLogChanged) {
 		return v, errUnnoticed
 	}
-	return v, nil
+	return v, err
 }
 
 // offsets picks one offset of each partition.

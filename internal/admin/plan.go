@@ -67,9 +67,9 @@ func (a *Admin) checkLog(ctx context.Context, p plan, both boundaries) error {
 		return err
 	}
 	problem := "Kafka no longer holds all the records that were counted before " + moment(earliest, p.zone)
-	if p.ClosedBefore > earliest && (p.since != 0 || earliest != 0) {
-		earliest = p.ClosedBefore
-		problem = "the history before " + moment(earliest, p.zone) + " was counted under other rules"
+	if p.KeptBefore > earliest && (p.since != 0 || earliest != 0) {
+		earliest = p.KeptBefore
+		problem = "events before " + moment(earliest, p.zone) + " were counted under other rules"
 	}
 	if p.since >= earliest {
 		return nil

@@ -65,6 +65,23 @@ func TestRebuildSinceClosesHistoryUnderOtherRules(t *testing.T) {
 	c.hasTotals("a 6/7")
 }
 
+func TestAKeptEventThatNewRulesMakeLaterIsNeverCountedAgain(t *testing.T) {
+	for _, change := range [][]string{{"--time-field", "at"}, {"--timezone", "Atlantic/Cape_Verde"}} {
+		t.Run(change[0], func(t *testing.T) {
+			c := newCounter(t)
+			c.work()
+			c.count(`{"item":"a","time":"2026-01-05 09:30","at":"2026-01-05T10:30:00Z"}`, view("b", "u", "11:00"))
+			c.run(append([]string{"rebuild", "--since", "2026-01-05T10:00:00Z", "--yes"}, change...)...)
+			c.run("verify")
+			assert.Regexp(t, "the earliest that works is --since 2026-01-05T(11:00:00Z|10:00:00-01:00)", c.exits(1, "rebuild", "--since", "2026-01-05T10:00:00Z", "--yes"))
+			c.run("rebuild", "--since", "2026-01-05T11:00:00Z", "--yes")
+			c.hasTotals("a 1/1", "b 1/1")
+			c.run("rebuild", "--yes")
+			assert.NotContains(t, c.run("verify"), "2026")
+		})
+	}
+}
+
 func TestRebuildRefusesWhatKafkaNoLongerHolds(t *testing.T) {
 	c := newCounter(t)
 	c.work()

@@ -20,8 +20,12 @@ func (a *Admin) Verify(ctx context.Context, since string, limit int) error {
 		if err != nil {
 			return "", err
 		}
-		if since == "" && v.ClosedBefore != 0 { // what lies before was counted under other rules
-			since = moment(v.ClosedBefore, time.UTC)
+		if since == "" && v.KeptBefore != 0 { // what lies before was counted under other rules
+			both, err := newBoundaries(v.Rules, v.Rules)
+			if err != nil {
+				return "", err
+			}
+			since = moment(both.ceiling(v.KeptBefore), time.UTC)
 		}
 		p, err := a.plan(ctx, v, v.Rules, since)
 		if err != nil {

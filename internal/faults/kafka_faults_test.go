@@ -72,6 +72,8 @@ func (r *rig) publishTransactions() {
 			r.traffic.expect(strays)
 		}
 	}
+	r.catchUp()
+	require.Zero(r, ask[int](r, "SELECT count(*) FROM counter.rejects WHERE reason LIKE '%compacted%'"), "aborted records are no loss")
 }
 
 func (r *rig) addPartition() {
@@ -149,6 +151,11 @@ func (r *rig) compactUnread() {
 		r.until("compaction", func() bool { return r.firstOffsetFrom(partition, r.checkpoints()[partition]) > offset })
 	}
 	r.start(r.workers...)
+	r.catchUp()
+	for _, record := range doomed {
+		require.True(r, ask[bool](r, `SELECT count(*) = 1 FROM counter.rejects
+			WHERE reason LIKE '%compacted%' AND partition = $1 AND $2 BETWEEN first_offset AND last_offset`, record.Partition, record.Offset))
+	}
 }
 
 func (r *rig) firstOffsetFrom(partition int32, offset int64) int64 {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -20,10 +21,16 @@ import (
 // on the PATH. The settings are those of server.properties; "listeners" and
 // "advertised.listeners" add to the plain listener that is always there.
 func StartKafka(ctx context.Context, config Config) (Server, error) {
-	launcher, err := exec.LookPath("kafka-run-class")
+	brokers, err := StartKafkaCluster(ctx, config, 0)
 	if err != nil {
-		return nil, fmt.Errorf("%w; .ci/install/kafka installs it", err)
+		return nil, err
 	}
+	return brokers[0], nil
+}
+
+// StartKafkaCluster is StartKafka with more brokers, in folders under the config's. Their node IDs count from 1,
+// and the first is the only controller.
+func StartKafkaCluster(ctx context.Context, config Config, more int) (brokers []Server, err error) {
 	if err := config.prepare(); err != nil {
 		return nil, err
 	}
@@ -31,8 +38,33 @@ func StartKafka(ctx context.Context, config Config) (Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	port, err := FreePort()
+	if err != nil {
+		return nil, err
+	}
+	for id, node := 1, config; id <= 1+more; id++ {
+		broker, err := startKafkaNode(ctx, node, id, clusterID, Config{Port: port}.Address())
+		if err != nil {
+			for _, started := range brokers {
+				started.Kill()
+			}
+			return nil, err
+		}
+		brokers, node = append(brokers, broker), Config{Dir: config.path(fmt.Sprint("broker-", id+1)), Settings: config.Settings}
+	}
+	return brokers, nil
+}
+
+func startKafkaNode(ctx context.Context, config Config, id int, clusterID, controller string) (Server, error) {
+	launcher, err := exec.LookPath("kafka-run-class")
+	if err != nil {
+		return nil, fmt.Errorf("%w; .ci/install/kafka installs it", err)
+	}
+	if err := config.prepare(); err != nil {
+		return nil, err
+	}
 	properties := config.path("server.properties")
-	if err := writeKafkaProperties(properties, config); err != nil {
+	if err := writeKafkaProperties(properties, config, id, controller); err != nil {
 		return nil, err
 	}
 	broker := &process{
@@ -51,15 +83,15 @@ func StartKafka(ctx context.Context, config Config) (Server, error) {
 	return broker, broker.Start(ctx)
 }
 
-func writeKafkaProperties(path string, config Config) error {
-	port, err := FreePort()
-	if err != nil {
-		return err
+func writeKafkaProperties(path string, config Config, id int, controller string) error {
+	plain := "PLAINTEXT://" + config.Address()
+	roles, listeners := "broker", plain
+	if id == 1 {
+		roles, listeners = "broker,controller", plain+",CONTROLLER://"+controller
 	}
-	controller, plain := Config{Port: port}.Address(), "PLAINTEXT://"+config.Address()
 	settings := map[string]string{
-		"process.roles":              "broker,controller",
-		"node.id":                    "1",
+		"process.roles":              roles,
+		"node.id":                    strconv.Itoa(id),
 		"controller.quorum.voters":   "1@" + controller,
 		"controller.listener.names":  "CONTROLLER",
 		"inter.broker.listener.name": "PLAINTEXT",
@@ -86,7 +118,7 @@ func writeKafkaProperties(path string, config Config) error {
 		"broker.heartbeat.interval.ms": "500",
 	}
 	maps.Copy(settings, config.Settings)
-	settings["listeners"] = strings.TrimSuffix(plain+",CONTROLLER://"+controller+","+settings["listeners"], ",")
+	settings["listeners"] = strings.TrimSuffix(listeners+","+settings["listeners"], ",")
 	settings["advertised.listeners"] = strings.TrimSuffix(plain+","+settings["advertised.listeners"], ",")
 	return os.WriteFile(path, []byte(formatSettings("=", settings)), 0o600)
 }

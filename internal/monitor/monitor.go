@@ -114,6 +114,7 @@ func (m *Monitor) Flushed(flush *aggregator.Flush, took time.Duration) {
 	m.metrics.flushSeconds.Observe(took.Seconds())
 	for _, p := range flush.Progress {
 		m.metrics.addTally(p.Tally)
+		m.metrics.lost.Add(float64(p.Compacted.Offsets))
 		partition, behind := strconv.Itoa(int(p.Partition)), 0.0
 		if p.Next < p.End && !p.Stamped.IsZero() {
 			behind = max(time.Since(p.Stamped).Seconds(), 0)

@@ -45,11 +45,6 @@ func (r Rules) Equal(other Rules) bool {
 		slices.Equal(r.Only.canonical(), other.Only.canonical())
 }
 
-// SameTimes tells whether both give every record the same event time.
-func (r Rules) SameTimes(other Rules) bool {
-	return r.Timezone == other.Timezone && sameNames(r.Fields.Time, other.Fields.Time)
-}
-
 // Describe lists every rule as the flag that sets it, dashes included, and its value.
 func (r Rules) Describe() [][2]string {
 	lines := [][2]string{{"--window", r.Window.String()}, {"--timezone", r.Timezone}, {"--bots", r.Bots}, {"--only", r.Only.String()}}

@@ -77,12 +77,8 @@ func TestTheStandardNameIsTheLastResort(t *testing.T) {
 func TestEqualIgnoresSpellingAlone(t *testing.T) {
 	require.True(t, given(t, "--viewer-field userId --only a=1 --only B=2 --window 60m").
 		Equal(given(t, "--viewer-field user_id --only b=2 --only a=1")))
-	for line, sameTimes := range map[string]bool{
-		"--window 1d": true, "--bots count": true, "--only a=1": true, "--user-agent-field ua": true,
-		"--timezone Asia/Seoul": false, "--time-field at": false,
-	} {
+	for _, line := range []string{"--window 1d", "--bots count", "--only a=1", "--user-agent-field ua", "--timezone Asia/Seoul", "--time-field at"} {
 		require.False(t, Default().Equal(given(t, line)), line)
-		require.Equal(t, sameTimes, Default().SameTimes(given(t, line)), line)
 	}
 }
 

@@ -9,6 +9,7 @@ CREATE TABLE {{.schema}}.counter (
     rules         jsonb NOT NULL,
     earlier_rules jsonb NOT NULL DEFAULT '[]',
     closed_before timestamptz,                  -- history that a rebuild kept under earlier rules
+    kept_before   timestamptz,                  -- by the present rules, that history's events are all earlier
     intact_since  timestamptz,                  -- earlier hours hold records that Kafka has replaced
     revision      bigint NOT NULL DEFAULT 0,    -- grows when anything but a flush changes the counter
     created_at    timestamptz NOT NULL DEFAULT now()

@@ -1,6 +1,6 @@
 -- name: counter
 SELECT topic, consumer_group, coalesce(cluster_id, ''), topic_ids, hash_key, rules, earlier_rules,
-    coalesce(extract(epoch FROM closed_before)::bigint, 0), revision
+    coalesce(extract(epoch FROM closed_before)::bigint, 0), coalesce(extract(epoch FROM kept_before)::bigint, 0), revision
 FROM own.counter
 
 -- name: create_counter

@@ -81,5 +81,11 @@ WITH runs AS (
 INSERT INTO own.unsettled (partition, first_offset, last_offset, records, reason, cause)
 SELECT partition, first_offset, last_offset, records, reason, 'rejected' FROM runs WHERE earlier IS NULL
 
+-- name: note_kept
+UPDATE own.counter SET kept_before = greatest(kept_before, to_timestamp($1::bigint))
+
+-- name: note_compacted
+INSERT INTO own.unsettled (partition, first_offset, last_offset, records, reason, cause) VALUES ($1, $2, $3, $4, $5, 'lost')
+
 -- name: rear
 SELECT min(coalesce(extract(epoch FROM front)::bigint, 0)) FROM own.checkpoints

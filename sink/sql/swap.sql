@@ -59,4 +59,5 @@ INSERT INTO live.unsettled (partition, first_offset, last_offset, records, cause
 SELECT partition, first_offset, last_offset, records, cause, reason FROM own.unsettled ORDER BY id
 
 -- name: close_history
-UPDATE live.counter SET closed_before = to_timestamp(nullif($1::bigint, 0))
+UPDATE live.counter SET closed_before = to_timestamp(nullif($1::bigint, 0)),
+    kept_before = greatest(to_timestamp(nullif($1, 0)), (SELECT kept_before FROM own.counter))

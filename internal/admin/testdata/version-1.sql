@@ -57,6 +57,7 @@ CREATE TABLE dumped_counter.counter (
     rules jsonb NOT NULL,
     earlier_rules jsonb DEFAULT '[]'::jsonb NOT NULL,
     closed_before timestamp with time zone,
+    kept_before timestamp with time zone,
     intact_since timestamp with time zone,
     revision bigint DEFAULT 0 NOT NULL,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
@@ -152,37 +153,36 @@ CREATE TABLE dumped_counter.windows (
     closed boolean DEFAULT false NOT NULL,
     opened_at timestamp with time zone DEFAULT now() NOT NULL
 );
-INSERT INTO dumped_counter.actions OVERRIDING SYSTEM VALUE VALUES (1, 'erase', '"erased" --kind "page"', '2027-01-04 12:37:52.552581+00', '2027-01-04 12:37:52.560473+00', '2027-01-04 12:37:52.560473+00', 0, 0, 'Erased 1 view and 1 hit.');
-INSERT INTO dumped_counter.actions OVERRIDING SYSTEM VALUE VALUES (2, 'import', '"totals.csv"', '2027-01-04 12:37:52.743615+00', '2027-01-04 12:37:52.751244+00', '2027-01-04 12:37:52.751244+00', 2, 0, 'Set the starting totals of 1 item: 1 new, 0 replaced, 0 unchanged.');
-INSERT INTO dumped_counter.activity VALUES ('2026-01-05 09:30:00+00', 0, 3, 0, 3, '2027-01-04 12:37:52.676574+00');
-INSERT INTO dumped_counter.activity VALUES ('2026-01-05 09:30:00+00', 1, 3, 0, 2, '2027-01-04 12:37:52.676574+00');
-INSERT INTO dumped_counter.checkpoints VALUES ('t_jxbmkgtkdwhy', 0, 4, 0, 1151088148248795726, 'worker', 4, '2027-01-04 12:37:52+00', '2027-01-04 12:37:52.774139+00', '2027-01-04 12:37:52.774139+00', 4, 3, 0, 0, 0, 1, 1);
-INSERT INTO dumped_counter.checkpoints VALUES ('t_jxbmkgtkdwhy', 1, 3, 0, 1151088148248795726, 'worker', 3, '2027-01-04 12:37:52+00', '2027-01-04 12:37:52.774139+00', '2027-01-04 12:37:52.774139+00', 3, 2, 1, 0, 0, 0, 0);
-INSERT INTO dumped_counter.counter VALUES (true, 't_jxbmkgtkdwhy', 'dumped_counter', 'oPlYbrGnPxTRCwldDgMneQ', '{sjWT2VXSVmRJlOh59Swgrw}', '\x1f7b14b94bc8ad683540a97d24e51f4d', '{"bots": "drop", "fields": {"ip": ["ip"], "item": ["item", "item_id", "content_id", "entity_id", "post_id", "page_id", "path"], "kind": ["kind"], "time": ["time", "timestamp", "event_time", "viewed_at"], "viewer": ["viewer", "viewer_id", "user_id", "anonymous_id", "session_id", "ip_hash"], "event_id": ["event_id", "message_id"], "user_agent": ["user_agent"]}, "window": "1h", "timezone": "Asia/Kolkata"}', '[]', NULL, NULL, 2, '2027-01-04 12:37:52.451695+00');
+INSERT INTO dumped_counter.actions OVERRIDING SYSTEM VALUE VALUES (1, 'erase', '"erased" --kind "page"', '2027-01-04 14:19:36.333384+00', '2027-01-04 14:19:36.339897+00', '2027-01-04 14:19:36.339897+00', 0, 0, 'Erased 1 view and 1 hit.');
+INSERT INTO dumped_counter.actions OVERRIDING SYSTEM VALUE VALUES (2, 'import', '"totals.csv"', '2027-01-04 14:19:36.521226+00', '2027-01-04 14:19:36.528807+00', '2027-01-04 14:19:36.528807+00', 2, 0, 'Set the starting totals of 1 item: 1 new, 0 replaced, 0 unchanged.');
+INSERT INTO dumped_counter.activity VALUES ('2026-01-05 09:30:00+00', 0, 3, 0, 3, '2027-01-04 14:19:36.456989+00');
+INSERT INTO dumped_counter.activity VALUES ('2026-01-05 09:30:00+00', 1, 3, 0, 2, '2027-01-04 14:19:36.456989+00');
+INSERT INTO dumped_counter.checkpoints VALUES ('t_a4nyeklx7plg', 0, 4, 0, 3144523569264293459, 'worker', 4, '2027-01-04 14:19:36+00', '2027-01-04 14:19:36.554578+00', '2027-01-04 14:19:36.554578+00', 4, 3, 0, 0, 0, 1, 1);
+INSERT INTO dumped_counter.checkpoints VALUES ('t_a4nyeklx7plg', 1, 3, 0, 3144523569264293459, 'worker', 3, '2027-01-04 14:19:36+00', '2027-01-04 14:19:36.554578+00', '2027-01-04 14:19:36.554578+00', 3, 2, 1, 0, 0, 0, 0);
+INSERT INTO dumped_counter.counter VALUES (true, 't_a4nyeklx7plg', 'dumped_counter', 's30AHB-9830kXL4JVRE4YA', '{ryL41BFU_Ga0Wi_TrhhUpw}', '\x59b9db10bfaf295eb4d738eeb3f80c5e', '{"bots": "drop", "fields": {"ip": ["ip"], "item": ["item", "item_id", "content_id", "entity_id", "post_id", "page_id", "path"], "kind": ["kind"], "time": ["time", "timestamp", "event_time", "viewed_at"], "viewer": ["viewer", "viewer_id", "user_id", "anonymous_id", "session_id", "ip_hash"], "event_id": ["event_id", "message_id"], "user_agent": ["user_agent"]}, "window": "1h", "timezone": "Asia/Kolkata"}', '[]', NULL, NULL, NULL, 2, '2027-01-04 14:19:36.234991+00');
 INSERT INTO dumped_counter.erasures OVERRIDING SYSTEM VALUE VALUES (1, 'page', 'erased', 0, 9223372036854775807, '{2,2}');
 INSERT INTO dumped_counter.hourly VALUES ('2026-01-05 09:30:00+00', 1, 2, 'page', 'a');
 INSERT INTO dumped_counter.hourly VALUES ('2026-01-05 09:30:00+00', 2, 2, 'page', 'b');
 INSERT INTO dumped_counter.hourly VALUES ('2026-01-05 09:30:00+00', 1, 1, 'page', 'erased');
 INSERT INTO dumped_counter.imports VALUES (500, 'page', 'a');
-INSERT INTO dumped_counter.journal VALUES (1767605400, 32, '\x8219a49f6ee19e123cd5c808');
-INSERT INTO dumped_counter.journal VALUES (1767605400, 54, '\xdaf6700e0fda6f414059d7d2');
-INSERT INTO dumped_counter.journal VALUES (1767605400, 2, '\x08fab1beabb61ede45da5252');
-INSERT INTO dumped_counter.journal VALUES (1767605400, 42, '\xa84151cc1e4f056898d36287');
-INSERT INTO dumped_counter.journal VALUES (1767605400, 59, '\xef3a95370b46db9425ee9d99');
+INSERT INTO dumped_counter.journal VALUES (1767605400, 13, '\x35e17cf1b0761fde889fbcd7');
+INSERT INTO dumped_counter.journal VALUES (1767605400, 59, '\xee45260efc209b3b0462594b');
+INSERT INTO dumped_counter.journal VALUES (1767605400, 9, '\x260306c7c6ddc1c2be888fe8');
+INSERT INTO dumped_counter.journal VALUES (1767605400, 25, '\x650226aed96ee897e3d0df87');
+INSERT INTO dumped_counter.journal VALUES (1767605400, 26, '\x6b147949cd2505724d5d611f');
 INSERT INTO dumped_counter.schema_version VALUES (1);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 0, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 1, 0, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 2, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 3, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 4, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 5, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 6, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 7, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 8, 0, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 9, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 10, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 11, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 12, 0, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 13, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 14, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 15, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 16, 0, false);
@@ -194,13 +194,12 @@ INSERT INTO dumped_counter.shards VALUES (1767605400, 21, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 22, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 23, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 24, 0, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 25, 0, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 26, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 27, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 28, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 29, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 30, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 31, 0, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 32, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 33, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 34, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 35, 0, false);
@@ -210,6 +209,7 @@ INSERT INTO dumped_counter.shards VALUES (1767605400, 38, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 39, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 40, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 41, 0, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 42, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 43, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 44, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 45, 0, false);
@@ -221,6 +221,7 @@ INSERT INTO dumped_counter.shards VALUES (1767605400, 50, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 51, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 52, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 53, 0, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 54, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 55, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 56, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 57, 0, false);
@@ -229,16 +230,16 @@ INSERT INTO dumped_counter.shards VALUES (1767605400, 60, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 61, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 62, 0, false);
 INSERT INTO dumped_counter.shards VALUES (1767605400, 63, 0, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 32, 4225970044423929901, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 54, 243686988202433470, false);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 2, 1674571707647646794, true);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 42, 1756195727035753868, true);
-INSERT INTO dumped_counter.shards VALUES (1767605400, 59, 3893340709513905740, true);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 13, 3978599773192086106, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 59, 639541827343380600, false);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 9, 4332730266530439951, true);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 25, 2456778431389947033, true);
+INSERT INTO dumped_counter.shards VALUES (1767605400, 26, 2667337344796060967, true);
 INSERT INTO dumped_counter.totals VALUES (2, 2, 'page', 'b');
 INSERT INTO dumped_counter.totals VALUES (1, 1, 'page', 'erased');
 INSERT INTO dumped_counter.totals VALUES (501, 502, 'page', 'a');
-INSERT INTO dumped_counter.unsettled VALUES (1, 0, 1, 1, 1, 'rejected', 'no item', false, '2027-01-04 12:37:52.51914+00');
-INSERT INTO dumped_counter.windows VALUES (1767605400, 1767609000, 6, false, '2027-01-04 12:37:52.512037+00');
+INSERT INTO dumped_counter.unsettled VALUES (1, 0, 1, 1, 1, 'rejected', 'no item', false, '2027-01-04 14:19:36.302705+00');
+INSERT INTO dumped_counter.windows VALUES (1767605400, 1767609000, 6, false, '2027-01-04 14:19:36.29631+00');
 SELECT pg_catalog.setval('dumped_counter.actions_id_seq', 2, true);
 SELECT pg_catalog.setval('dumped_counter.erasures_id_seq', 1, true);
 SELECT pg_catalog.setval('dumped_counter.unsettled_id_seq', 1, true);
