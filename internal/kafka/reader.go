@@ -37,8 +37,8 @@ func (t *Topic) Read(topicID string, from []aggregator.Checkpoint) (aggregator.R
 		kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(), // or the checkpoint would stop short of a last marker
-		kgo.FetchMaxBytes(t.fetchBytes),
-		kgo.FetchMaxPartitionBytes(t.fetchBytes),
+		kgo.FetchMaxBytes(t.fetchBytes(len(from))),
+		kgo.FetchMaxPartitionBytes(t.fetchBytes(len(from))),
 		kgo.FetchMaxWait(500*time.Millisecond), // how long a resumed partition may wait for the next fetch
 		kgo.MaxDecompressBatchBytes(aggregator.MaxBatchBytes),
 		kgo.WithPools(&pools{}),

@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/viewcount/viewcount/aggregator"
+	"github.com/viewcount/viewcount/internal/kafka"
 )
 
 // open reads each partition from an offset.
@@ -143,4 +145,48 @@ func (p *topic) produceOversized(records int) {
 	}
 	require.NoError(p.t, producer.Flush(p.ctx))
 	require.NoError(p.t, promise.Err())
+}
+
+// The client holds a fetch for each broker, so their number must not multiply a worker's memory.
+func TestManyBrokersShareTheMemoryForFetches(t *testing.T) {
+	const brokers, memory, recordSize, perBroker = 8, 256 << 20, 1000, 2000
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(brokers), kfake.SeedTopics(brokers, "views"))
+	require.NoError(t, err)
+	defer cluster.Close()
+	options := []kgo.Opt{
+		kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(16 << 10),
+	}
+	client, err := kgo.NewClient(options...)
+	require.NoError(t, err)
+	defer client.Close()
+	var from []aggregator.Checkpoint
+	var records []*kgo.Record
+	for partition := range int32(brokers) {
+		require.NoError(t, cluster.MoveTopicPartition("views", partition, partition))
+		from = append(from, aggregator.Checkpoint{Partition: partition, Epoch: -1})
+		for range perBroker {
+			records = append(records, &kgo.Record{Topic: "views", Partition: partition, Value: make([]byte, recordSize)})
+		}
+	}
+	require.NoError(t, client.ProduceSync(t.Context(), records...).FirstErr())
+
+	topic := kafka.NewTopic(client, options, "views", memory)
+	survey, err := topic.Survey(t.Context(), nil)
+	require.NoError(t, err)
+	reader, err := topic.Read(survey.TopicID, from)
+	require.NoError(t, err)
+	defer reader.Close()
+	for read := 0; read < len(records); {
+		polled := map[int32]int{}
+		require.NoError(t, reader.Poll(t.Context(), 30*time.Second, func(chunk aggregator.Chunk) error {
+			polled[chunk.Partition] += len(chunk.Records)
+			read += len(chunk.Records)
+			return nil
+		}))
+		require.NotEmpty(t, polled)
+		for _, count := range polled {
+			require.LessOrEqual(t, count*recordSize, memory/256/brokers)
+		}
+	}
 }

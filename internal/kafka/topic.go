@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -22,10 +23,11 @@ var ErrNoTopic = errors.New("does not exist")
 
 // Topic implements [aggregator.Log]. It is safe for concurrent use.
 type Topic struct {
-	name       string
-	client     *kgo.Client // for questions; it never consumes
-	options    []kgo.Opt
-	fetchBytes int32
+	name    string
+	client  *kgo.Client // for questions; it never consumes
+	options []kgo.Opt
+	memory  int64
+	brokers atomic.Int32 // as last described
 
 	mutex       sync.Mutex
 	behindSince map[int32]time.Time // leaders that report an older epoch than a checkpoint has
@@ -33,12 +35,13 @@ type Topic struct {
 
 // NewTopic returns a topic whose readers fit the given memory. The options are those that reach the brokers.
 func NewTopic(client *kgo.Client, options []kgo.Opt, name string, memory int64) *Topic {
-	return &Topic{
-		name: name, client: client, options: options,
-		// A fetch takes some twenty times its size once it is unpacked, and two may be held for each broker.
-		fetchBytes:  int32(min(max(memory/256, 128<<10), 2<<20)),
-		behindSince: map[int32]time.Time{},
-	}
+	return &Topic{name: name, client: client, options: options, memory: memory, behindSince: map[int32]time.Time{}}
+}
+
+// fetchBytes bounds a fetch. It takes some twenty times its size once it is unpacked, and two may be held for each broker.
+func (t *Topic) fetchBytes(partitions int) int32 {
+	brokers := max(min(int64(t.brokers.Load()), int64(partitions)), 1)
+	return int32(min(max(t.memory/256, 128<<10)/brokers, 2<<20))
 }
 
 // description is the topic's metadata.
@@ -57,6 +60,7 @@ func (t *Topic) describe(ctx context.Context) (description, error) {
 	if err != nil {
 		return description{}, fmt.Errorf("kafka: no broker answers: %w", err)
 	}
+	t.brokers.Store(int32(len(response.Brokers)))
 	topic := response.Topics[0]
 	if topic.ErrorCode == kerr.UnknownTopicOrPartition.Code {
 		return description{}, t.failure(ErrNoTopic)
