@@ -17,7 +17,7 @@ import (
 )
 
 type settings struct {
-	Scenarios []string      `arg:"" optional:"" default:"reads,posts,upkeep,commands" enum:"load,reads,posts,upkeep,commands" help:"Any of ${enum}. load only makes the data."`
+	Scenarios []string      `arg:"" optional:"" enum:"load,reads,posts,upkeep,commands" help:"Any of ${enum}. By default all but load, which only makes the data."`
 	Data      string        `type:"path" placeholder:"DIR" help:"Keep the data and the logs here. The history ages, so make it anew each day. By default nothing is kept."`
 	Each      time.Duration `default:"5s" help:"How long to keep up each kind of request."`
 	Traffic   int           `default:"10000" help:"Events a second for the worker to count during reads and commands."`
@@ -45,6 +45,9 @@ func run(ctx context.Context, s settings) error {
 	defer r.close()
 	if err := r.open(ctx); err != nil {
 		return err
+	}
+	if len(s.Scenarios) == 0 {
+		s.Scenarios = []string{"reads", "posts", "upkeep", "commands"}
 	}
 	for _, name := range s.Scenarios {
 		if err := scenarios[name](r, ctx); err != nil {
