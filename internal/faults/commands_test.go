@@ -20,7 +20,7 @@ var (
 	strikesPending = []string{"WITH struck"}
 	pollsReplay    = []string{"WHERE pending"}
 	flushesRecount = []string{`"fingerprints" ) from stdin`, "commit"}
-	swapsCounts    = []string{"MERGE INTO", "DELETE FROM"}
+	swapsCounts    = []string{"d.views IS NULL THEN DELETE", "DELETE FROM"}
 )
 
 func (r *rig) succeeds(p *process) {
