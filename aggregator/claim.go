@@ -25,8 +25,7 @@ type claimer struct {
 	// The group that is being claimed.
 	parcels []*parcel
 	entries []entry
-	packed  int      // the entries that are in a parcel
-	asks    []uint32 // by entry: which of its parcel's claims speaks for it
+	asks    []uint32 // by entry that is in a parcel: which of that parcel's claims speaks for it
 	claims  []dedup.Claim
 	seen    []uint32
 }
@@ -93,11 +92,11 @@ func (c *claimer) claimWindow(ctx context.Context, v *verdicts, w *window, entri
 
 // pack makes a parcel of the entries that are in none. The records of one view share one claim.
 func (c *claimer) pack(w *window, index int) {
-	first := c.packed
-	if c.packed = len(c.entries); c.packed == first {
+	first := len(c.asks)
+	if first == len(c.entries) {
 		return
 	}
-	size := 2 << bits.Len(uint(c.packed-first))
+	size := 2 << bits.Len(uint(len(c.entries)-first))
 	c.seen = append(c.seen[:0], make([]uint32, size)...)
 	firstClaim := len(c.claims)
 	for i := range c.entries[first:] {
@@ -141,7 +140,6 @@ func (c *claimer) claimGroup(ctx context.Context, v *verdicts) error {
 		open = slices.DeleteFunc(open, func(p *parcel) bool { return !p.Refused })
 	}
 	c.parcels, c.entries, c.asks, c.claims = c.parcels[:0], c.entries[:0], c.asks[:0], c.claims[:0]
-	c.packed = 0
 	return nil
 }
 

@@ -22,7 +22,7 @@ func (h *hits) addClaim(start, finish int64) *entry {
 }
 
 func (h *hits) settle(r *round) {
-	h.numbers = r.batch.rows.merge(&h.rows, h.numbers[:0])
+	h.numbers = r.batch.rows.merge(&h.rows, h.numbers)
 	for i := range h.claims {
 		claim := &h.claims[i]
 		r.add(claim.start, claim.finish, &claim.entry).marked = claim.marked | h.numbers[claim.hit]

@@ -2,6 +2,7 @@ package aggregator
 
 import (
 	"iter"
+	"slices"
 	"sync"
 )
 
@@ -93,7 +94,7 @@ type sorter struct {
 
 func (s *sorter) byShard(entries []entry, shardBits uint8) iter.Seq2[int, []entry] {
 	s.next = append(s.next[:0], make([]int, 1<<shardBits+1)...)
-	s.sorted = append(s.sorted[:0], entries...)
+	s.sorted = slices.Grow(s.sorted[:0], len(entries))[:len(entries)]
 	for i := range entries {
 		s.next[entries[i].fingerprint.Shard(shardBits)+1]++
 	}

@@ -63,21 +63,21 @@ func (l *rowList) item(r *row) []byte { return l.name(r)[:r.itemLen] }
 
 func (l *rowList) kind(r *row) []byte { return l.name(r)[r.itemLen:] }
 
-// merge adds up the given rows, and appends to numbers where each has gone.
-func (t *rows) merge(more *rowList, numbers []uint32) []uint32 {
-	first := len(numbers)
+// merge adds up the given rows, and returns where each has gone, in the memory of spare.
+func (t *rows) merge(more *rowList, spare []uint32) []uint32 {
+	hashes := spare[:0]
 	for i := range more.rows {
 		r := &more.rows[i]
-		numbers = append(numbers, uint32((maphash.Bytes(rowSeed, more.name(r))^uint64(r.hour)*0x9e3779b97f4a7c15)>>32))
+		hashes = append(hashes, uint32((maphash.Bytes(rowSeed, more.name(r))^uint64(r.hour)*0x9e3779b97f4a7c15)>>32))
 	}
-	hashes := numbers[first:]
 	t.preload(hashes)
+	numbers := hashes // each takes the place of its hash
 	for i, hash := range hashes {
 		r := &more.rows[i]
 		number := t.find(hash, r, more.name(r))
 		t.rows[number].hits += r.hits
 		t.rows[number].views += r.views
-		hashes[i] = number
+		numbers[i] = number
 	}
 	return numbers
 }

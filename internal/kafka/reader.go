@@ -32,13 +32,14 @@ func (t *Topic) Read(topicID string, from []aggregator.Checkpoint) (aggregator.R
 		offsets[checkpoint.Partition] = kgo.NoResetOffset().At(checkpoint.Next).WithEpoch(checkpoint.Epoch)
 		sought[checkpoint.Partition] = checkpoint.Next
 	}
+	fetchBytes := t.fetchBytes(len(from))
 	client, err := t.newClient(
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{t.name: offsets}),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(), // or the checkpoint would stop short of a last marker
-		kgo.FetchMaxBytes(t.fetchBytes(len(from))),
-		kgo.FetchMaxPartitionBytes(t.fetchBytes(len(from))),
+		kgo.FetchMaxBytes(fetchBytes),
+		kgo.FetchMaxPartitionBytes(fetchBytes),
 		kgo.FetchMaxWait(500*time.Millisecond), // how long a resumed partition may wait for the next fetch
 		kgo.MaxDecompressBatchBytes(aggregator.MaxBatchBytes),
 		kgo.WithPools(&pools{}),
