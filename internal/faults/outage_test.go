@@ -93,8 +93,8 @@ func (r *rig) outage(name, how string, begin, end func()) {
 		name, how, returned.Sub(began).Round(time.Second), len(lines), took.Round(10*time.Millisecond), humanize.IBytes(peak))
 	assert.Less(r, took, *returnTime)
 	assert.Less(r, peak, uint64(outageMemory))
-	recovered()
 	r.awaitStatus(w, "/readyz", http.StatusOK)
+	recovered()
 	r.catchUp()
 }
 

@@ -76,13 +76,14 @@ func (m *Member) belong(ctx context.Context, described description, count Count)
 	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	work := &assignment{ctx: lasting, count: count, watcher: m.Watcher}
-	client, err := m.Topic.newClient(append(m.options(work), kgo.WithContext(lasting))...)
+	failures := &groupFailures{member: m, mayWaitLonger: m.SessionTimeout < leastSessionTimeout}
+	client, err := m.Topic.newClient(append(m.options(work), kgo.WithContext(lasting), kgo.WithHooks(failures))...)
 	if err != nil {
 		return fmt.Errorf("joining group %q: %w", m.Group, err)
 	}
 	client.PauseFetchTopics(m.Topic.name)
 	m.client.Store(client)
-	m.watch(ctx, client, described)
+	m.watch(ctx, client, described, failures)
 	work.end()
 	leaving, cancel := context.WithTimeout(lasting, requestTimeout)
 	defer cancel()
@@ -116,14 +117,12 @@ func (m *Member) options(work *assignment) []kgo.Opt {
 }
 
 // watch returns when ctx ends, or the member has to join anew.
-func (m *Member) watch(ctx context.Context, client *kgo.Client, joined description) {
+func (m *Member) watch(ctx context.Context, client *kgo.Client, joined description, failures *groupFailures) {
 	for {
-		if err := groupError(ctx, client); errors.Is(err, kerr.InvalidSessionTimeout) && m.SessionTimeout < leastSessionTimeout {
+		if idle(ctx, client); failures.timeoutRefused.Load() {
 			slog.Info("the broker wants a longer session time-out", "using", leastSessionTimeout)
 			m.SessionTimeout = leastSessionTimeout
 			return
-		} else if err != nil {
-			m.Watcher.GroupTrouble(fmt.Errorf("kafka: group %q: %w", m.Group, err))
 		}
 		now, err := m.Topic.describe(ctx)
 		if ctx.Err() != nil {
@@ -142,18 +141,30 @@ func (m *Member) watch(ctx context.Context, client *kgo.Client, joined descripti
 	}
 }
 
-// groupError waits a while, and returns what the client has met meanwhile.
-func groupError(ctx context.Context, client *kgo.Client) (last error) {
+// idle waits a while. It polls only because the client keeps its errors until then.
+func idle(ctx context.Context, client *kgo.Client) {
 	ctx, cancel := context.WithTimeout(ctx, watchEvery)
 	defer cancel()
 	for ctx.Err() == nil {
-		client.PollFetches(ctx).EachError(func(_ string, _ int32, err error) {
-			if _, ok := errors.AsType[*kgo.ErrGroupSession](err); ok {
-				last = err
-			}
-		})
+		client.PollFetches(ctx)
 	}
-	return last
+}
+
+// groupFailures hears of each failure before the client joins again.
+// A poll may bring one after the assignment that ends it, and the trouble would then stay for good.
+type groupFailures struct {
+	member         *Member
+	mayWaitLonger  bool
+	timeoutRefused atomic.Bool
+}
+
+// OnGroupManageError implements [kgo.HookGroupManageError].
+func (f *groupFailures) OnGroupManageError(err error) {
+	if f.mayWaitLonger && errors.Is(err, kerr.InvalidSessionTimeout) {
+		f.timeoutRefused.Store(true)
+		return
+	}
+	f.member.Watcher.GroupTrouble(fmt.Errorf("kafka: group %q: %w", f.member.Group, err))
 }
 
 // Commit implements [aggregator.Committer]. A commit that fails is made good by the next flush, idle or not.
