@@ -22,6 +22,15 @@ type Survey struct {
 	Partitions         []Extent // by partition
 }
 
+// CheckpointAt places a checkpoint where no record has been read. It takes the leader's epoch,
+// without which a log that is cut below it and grows again would pass for the same.
+func (s Survey) CheckpointAt(partition int32, offset int64) Checkpoint {
+	if offset == 0 {
+		return Checkpoint{Partition: partition, Epoch: -1}
+	}
+	return Checkpoint{Partition: partition, Epoch: s.Partitions[partition].Epoch, Next: offset}
+}
+
 func (s Survey) truncated() bool {
 	return slices.ContainsFunc(s.Partitions, func(e Extent) bool { return e.Truncated })
 }
@@ -31,6 +40,7 @@ type Extent struct {
 	Offline    bool  // nothing else is known
 	Start, End int64 // what can be read
 	Written    int64 // the end, with open transactions
+	Epoch      int32 // of the leader that told these
 	// Truncated says that the log parts from what its checkpoint has read, at offset Fork.
 	Truncated bool
 	Fork      int64

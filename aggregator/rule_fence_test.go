@@ -133,6 +133,28 @@ func TestRule9UnsettledOffsetsEndWithTheirRecords(t *testing.T) {
 	}
 }
 
+func TestRule9ACutIsNoticedBelowACheckpointThatHasReadNothing(t *testing.T) {
+	for name, place := range map[string]func(r *rig){
+		"started there": func(r *rig) { r.create(3, 0) },
+		"moved there by a cut": func(r *rig) {
+			r.create(3, 0)
+			r.topic.Append(0, flawed(other, aggregator.Garbled))
+			r.expect(0, 0)
+			r.topic.Elect(0, 3)
+			r.expect(0, 0)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.topic.Append(0, times(3, other)...)
+			place(r)
+			r.topic.Elect(0, 1)
+			r.topic.Append(0, times(5, anonymous)...)
+			r.expect(5, 5)
+		})
+	}
+}
+
 func TestRule9AReplayNoticesATruncationBeforeTheLiveStreamDoes(t *testing.T) {
 	r := newRig(t)
 	r.topic.Append(0, other, other)

@@ -232,18 +232,15 @@ func (w *world) expire() bool {
 	return true
 }
 
-// truncate cuts a partition once, and not below where the counter began. A checkpoint that
-// has read nothing since has no leader epoch, and cannot tell a log that has grown again.
 func (w *world) truncate() bool {
 	partition, p := w.somePartition()
-	if len(p.records) == 0 || p.truncated {
+	if len(p.records) == 0 {
 		return false
 	}
 	last := pick(&w.scheduler, p.records[max(0, len(p.records)-12):]...)
-	if last.aborted || last.Offset+1 == p.end || last.Offset < p.skippedTo {
+	if last.aborted || last.Offset+1 == p.end {
 		return false
 	}
-	p.truncated = true
 	w.topic.Elect(partition, last.Offset+1)
 	return true
 }

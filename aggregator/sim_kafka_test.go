@@ -20,9 +20,6 @@ type modelPartition struct {
 	records    []*logged
 	start, end int64
 	epochEnds  []int64 // by past leader epoch: where the next one began
-
-	truncated bool
-	skippedTo int64 // by --start-from
 }
 
 // logged is a record, with what a recount needs to know of it.
@@ -106,7 +103,7 @@ func (p *modelPartition) from(offset int64) []*logged {
 func (t *ModelTopic) Survey(_ context.Context, checkpoints []Checkpoint) (Survey, error) {
 	survey := Survey{ClusterID: "model", TopicID: strconv.Itoa(t.id)}
 	for _, p := range t.partitions {
-		survey.Partitions = append(survey.Partitions, Extent{Start: p.start, End: p.end, Written: p.end})
+		survey.Partitions = append(survey.Partitions, Extent{Start: p.start, End: p.end, Written: p.end, Epoch: int32(len(p.epochEnds))})
 	}
 	for _, c := range checkpoints {
 		if int(c.Partition) < len(t.partitions) {

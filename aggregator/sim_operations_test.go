@@ -26,9 +26,9 @@ func (w *world) createCounter() {
 	w.live.adopt(w.survey())
 	for partition, p := range w.topic.partitions {
 		if len(p.records) > 0 {
-			p.skippedTo = pick(&w.scheduler, p.records...).Offset + 1
-			w.live.checkpoints[partition].Next = p.skippedTo
-			w.live.unsettled = append(w.live.unsettled, unsettledRow{Range: Range{Last: p.skippedTo - 1}, partition: int32(partition)})
+			start := pick(&w.scheduler, p.records...).Offset + 1
+			w.live.checkpoints[partition].Checkpoint = w.survey().CheckpointAt(int32(partition), start)
+			w.live.unsettled = append(w.live.unsettled, unsettledRow{Range: Range{Last: start - 1}, partition: int32(partition)})
 		}
 	}
 }

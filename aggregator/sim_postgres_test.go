@@ -185,10 +185,10 @@ func (t *tables) repair(lease Lease, repair Repair) error {
 		t.leaveTopic(len(repair.Survey.Partitions))
 	}
 	for _, move := range repair.Truncated {
-		t.rewind(move.Partition, move.To)
+		t.rewind(repair.Survey.CheckpointAt(move.Partition, move.To))
 	}
 	for _, move := range repair.Expired {
-		t.checkpoints[move.Partition].Checkpoint = Checkpoint{move.Partition, -1, move.To}
+		t.checkpoints[move.Partition].Checkpoint = repair.Survey.CheckpointAt(move.Partition, move.To)
 	}
 	for _, partition := range lease.Partitions {
 		t.setPending(partition, 0, repair.Survey.Partitions[partition].Start, false)
@@ -211,7 +211,7 @@ func (t *tables) adopt(survey Survey) {
 
 func (t *tables) leaveTopic(partitions int) {
 	for partition, row := range t.checkpoints {
-		t.rewind(row.Partition, 0)
+		t.rewind(Checkpoint{row.Partition, -1, 0})
 		if partition >= partitions {
 			t.checkpoints[0].tally = t.checkpoints[0].tally.plus(row.tally)
 		}
@@ -219,7 +219,8 @@ func (t *tables) leaveTopic(partitions int) {
 	t.checkpoints = t.checkpoints[:min(partitions, len(t.checkpoints))]
 }
 
-func (t *tables) rewind(partition int32, offset int64) {
+func (t *tables) rewind(to Checkpoint) {
+	partition, offset := to.Partition, to.Next
 	t.split(partition, offset)
 	t.unsettled = slices.DeleteFunc(t.unsettled, func(u unsettledRow) bool { return u.partition == partition && u.First >= offset })
 	for i, erasure := range t.Erasures {
@@ -228,7 +229,7 @@ func (t *tables) rewind(partition int32, offset int64) {
 			t.Erasures[i].Ends[partition] = min(erasure.Ends[partition], offset)
 		}
 	}
-	t.checkpoints[partition].Checkpoint = Checkpoint{partition, -1, offset}
+	t.checkpoints[partition].Checkpoint = to
 }
 
 func (t *tables) closeWindow(w Window) {

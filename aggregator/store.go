@@ -66,7 +66,7 @@ type State struct {
 // Checkpoint is where a partition's next record is.
 type Checkpoint struct {
 	Partition int32
-	Epoch     int32 // of the record before, or -1
+	Epoch     int32 // of a leader that held the record before, or -1
 	Next      int64
 }
 

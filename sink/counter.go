@@ -82,7 +82,11 @@ func (tx transaction) addPartitions(ctx context.Context, survey aggregator.Surve
 	if err := tx.exec(ctx, "note_topic", survey.ClusterID, survey.TopicID); err != nil {
 		return err
 	}
-	return tx.exec(ctx, "add_checkpoints", starts, column(survey.Partitions, func(e aggregator.Extent) int64 { return e.End }))
+	epochs := make([]int32, len(starts))
+	for partition, start := range starts {
+		epochs[partition] = survey.CheckpointAt(int32(partition), start).Epoch
+	}
+	return tx.exec(ctx, "add_checkpoints", starts, epochs, column(survey.Partitions, func(e aggregator.Extent) int64 { return e.End }))
 }
 
 // Checkpoints reads the checkpoints of all partitions.

@@ -39,7 +39,7 @@ func (s *Store) Repair(ctx context.Context, lease aggregator.Lease, repair aggre
 
 func (tx transaction) mend(ctx context.Context, lease aggregator.Lease, repair aggregator.Repair) error {
 	if repair.NewTopic {
-		return tx.leaveTopic(ctx, len(repair.Survey.Partitions))
+		return tx.leaveTopic(ctx, repair.Survey)
 	}
 	if lease.Partitions = repair.Partitions(); len(lease.Partitions) == 0 {
 		return nil
@@ -48,7 +48,7 @@ func (tx transaction) mend(ctx context.Context, lease aggregator.Lease, repair a
 		return err
 	}
 	for _, move := range repair.Truncated {
-		if err := tx.rewind(ctx, move.Partition, move.To); err != nil {
+		if err := tx.rewind(ctx, repair.Survey.CheckpointAt(move.Partition, move.To)); err != nil {
 			return err
 		}
 	}
@@ -56,7 +56,7 @@ func (tx transaction) mend(ctx context.Context, lease aggregator.Lease, repair a
 		if err := tx.exec(ctx, "note_unsettled", move.Partition, move.From, move.To, "lost", ReasonExpired); err != nil {
 			return err
 		}
-		if err := tx.exec(ctx, "move_checkpoint", move.Partition, move.To); err != nil {
+		if err := tx.moveCheckpoint(ctx, repair.Survey.CheckpointAt(move.Partition, move.To)); err != nil {
 			return err
 		}
 	}
@@ -68,7 +68,7 @@ func (tx transaction) mend(ctx context.Context, lease aggregator.Lease, repair a
 	return nil
 }
 
-func (tx transaction) leaveTopic(ctx context.Context, partitions int) error {
+func (tx transaction) leaveTopic(ctx context.Context, next aggregator.Survey) error {
 	if err := tx.exec(ctx, "note_unread_tails", ReasonTopicDeleted); err != nil {
 		return err
 	}
@@ -77,14 +77,21 @@ func (tx transaction) leaveTopic(ctx context.Context, partitions int) error {
 		return err
 	}
 	for _, checkpoint := range checkpoints {
-		if err := tx.rewind(ctx, checkpoint.Partition, 0); err != nil {
+		if err := tx.rewind(ctx, next.CheckpointAt(checkpoint.Partition, 0)); err != nil {
 			return err
 		}
 	}
-	return tx.exec(ctx, "fold_partitions", partitions)
+	return tx.exec(ctx, "fold_partitions", len(next.Partitions))
 }
 
 // rewind takes a checkpoint back to where other records will follow. What was counted stays counted.
-func (tx transaction) rewind(ctx context.Context, partition int32, offset int64) error {
-	return tx.execEach(ctx, []string{"split_unsettled", "forget_offsets", "move_checkpoint"}, partition, offset)
+func (tx transaction) rewind(ctx context.Context, to aggregator.Checkpoint) error {
+	if err := tx.execEach(ctx, []string{"split_unsettled", "forget_offsets"}, to.Partition, to.Next); err != nil {
+		return err
+	}
+	return tx.moveCheckpoint(ctx, to)
+}
+
+func (tx transaction) moveCheckpoint(ctx context.Context, to aggregator.Checkpoint) error {
+	return tx.exec(ctx, "move_checkpoint", to.Partition, to.Next, to.Epoch)
 }

@@ -46,9 +46,9 @@ func TestAnAddedPartitionFencesNobody(t *testing.T) {
 func TestRecordsThatExpiredUnreadStandInRejects(t *testing.T) {
 	c := newReadCounter(t)
 	log := survey("first", 2)
-	log.Partitions[1].Start = 42
+	log.Partitions[1].Start, log.Partitions[1].Epoch = 42, 7
 	c.repair(aggregator.Repair{Survey: log, Expired: list(aggregator.Move{Partition: 1, From: 30, To: 42})})
-	c.expect(checkpoints, "0 30 0 10", "1 42 -1 30")
+	c.expect(checkpoints, "0 30 0 10", "1 42 7 30")
 	c.expect("SELECT first_offset, last_offset, records, reason FROM %s.rejects WHERE partition = 1", "30 41 12 "+sink.ReasonExpired)
 	require.ErrorIs(t, c.try(aggregator.Flush{}), aggregator.ErrFenced)
 }
@@ -71,7 +71,7 @@ func TestATruncationFreesItsOffsetsForOtherRecords(t *testing.T) {
 	c.takeOver()
 	c.expectIntactSince(0, 0, 0)
 	c.repair(aggregator.Repair{Survey: survey("first", 2), Truncated: list(aggregator.Move{Partition: 0, From: 30, To: 5})})
-	c.expect(checkpoints, "0 5 -1 10", "1 30 0 30")
+	c.expect(checkpoints, "0 5 0 10", "1 30 0 30")
 	c.expectUnsettled("0 0 4 5 skipped false", "0 20 29 10 lost false")
 	c.expect("SELECT ends FROM %s.erasures", "[5 40]")
 	c.expectIntactSince(noon+3600, 0, 0)

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/viewcount/viewcount/aggregator"
+	"github.com/viewcount/viewcount/internal/kafka"
 	"github.com/viewcount/viewcount/internal/localstack"
 )
 
@@ -33,6 +35,17 @@ func TestLeadersMoveBetweenBrokers(t *testing.T) {
 }
 
 func (c cluster) broker(id int32) localstack.Server { return c.brokers[id-1] }
+
+func (c cluster) survey(checkpoints ...aggregator.Checkpoint) (survey aggregator.Survey) {
+	client, err := c.topic.Open(c.Context())
+	require.NoError(c, err)
+	defer client.Close()
+	c.await("a survey", func() error {
+		survey, err = kafka.NewTopic(client, nil, c.topic.Topic, 0).SurveyWhole(c.Context(), checkpoints)
+		return err
+	})
+	return survey
+}
 
 // awaitPartitions waits until every partition has a leader, and exactly these replicas are in sync.
 func (c cluster) awaitPartitions(inSync ...int32) {
@@ -76,9 +89,14 @@ func (c cluster) electStaleReplica() {
 	c.awaitPartitions(2)
 	c.countOn()
 	var counted offsets
+	var latest []aggregator.Checkpoint // as --start-from latest would set them
 	c.quietly(func() {
 		c.stop(c.workers...)
 		counted = c.checkpoints()
+		survey := c.survey()
+		for partition, extent := range survey.Partitions {
+			latest = append(latest, survey.CheckpointAt(int32(partition), extent.End))
+		}
 		c.broker(2).Kill()
 		require.NoError(c, c.broker(3).Start(c.Context()))
 		c.until("the stale replica to lead", func() bool {
@@ -92,6 +110,7 @@ func (c cluster) electStaleReplica() {
 		require.Error(c, c.logEnds().reach(counted), "the new leader has all records")
 	})
 	c.await("the log to grow past the checkpoints", func() error { return c.logEnds().reach(counted) })
+	require.True(c, slices.ContainsFunc(c.survey(latest...).Partitions, func(e aggregator.Extent) bool { return e.Truncated }))
 	c.start(c.workers...)
 	said()
 	c.await("the checkpoints", func() error { return c.checkpoints().reach(counted) })

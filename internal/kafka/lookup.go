@@ -26,7 +26,7 @@ func (t *Topic) SurveyWhole(ctx context.Context, checkpoints []aggregator.Checkp
 	}
 }
 
-// OffsetsAt returns each partition's first offset whose Kafka timestamp is not before a time, or else its end.
+// OffsetsAt returns each partition's first offset whose Kafka timestamp is not before a time, or else its end in the survey.
 func (t *Topic) OffsetsAt(ctx context.Context, survey aggregator.Survey, at time.Time) ([]int64, error) {
 	described, err := t.describe(ctx)
 	if err != nil {
@@ -39,7 +39,7 @@ func (t *Topic) OffsetsAt(ctx context.Context, survey aggregator.Survey, at time
 		if !answered {
 			return nil, t.failure(fmt.Errorf("partition %d is offline", partition))
 		}
-		if offset < 0 {
+		if offset < 0 || offset > extent.Written {
 			offset = extent.End
 		}
 		offsets[partition] = offset

@@ -37,9 +37,12 @@ func (t *Topic) Survey(ctx context.Context, checkpoints []aggregator.Checkpoint)
 	}
 	for partition := range survey.Partitions {
 		high, known := written[int32(partition)]
-		survey.Partitions[partition] = aggregator.Extent{Offline: !known, Start: starts[int32(partition)], End: ends[int32(partition)], Written: high}
+		survey.Partitions[partition] = aggregator.Extent{
+			Offline: !known, Start: starts[int32(partition)], End: ends[int32(partition)], Written: high,
+			Epoch: described.partitions[partition].LeaderEpoch,
+		}
 	}
-	t.findForks(ctx, survey.Partitions, described, checkpoints)
+	t.findForks(ctx, survey.Partitions, checkpoints)
 	return survey, nil
 }
 
@@ -73,7 +76,7 @@ func (t *Topic) listOffsets(ctx context.Context, partitions *[]kmsg.MetadataResp
 }
 
 // findForks marks the partitions whose log has been cut below their checkpoint, even if it has grown again since.
-func (t *Topic) findForks(ctx context.Context, extents []aggregator.Extent, described description, checkpoints []aggregator.Checkpoint) {
+func (t *Topic) findForks(ctx context.Context, extents []aggregator.Extent, checkpoints []aggregator.Checkpoint) {
 	checkpoints = slices.DeleteFunc(slices.Clone(checkpoints), func(c aggregator.Checkpoint) bool {
 		return int(c.Partition) >= len(extents) || extents[c.Partition].Offline
 	})
@@ -81,8 +84,7 @@ func (t *Topic) findForks(ctx context.Context, extents []aggregator.Extent, desc
 	for _, c := range checkpoints {
 		extent := &extents[c.Partition]
 		end, answered := epochEnds[c.Partition]
-		leaderEpoch := described.partitions[c.Partition].LeaderEpoch
-		switch behind := t.behindFor(c.Partition, leaderEpoch >= 0 && leaderEpoch < c.Epoch); {
+		switch behind := t.behindFor(c.Partition, extent.Epoch >= 0 && extent.Epoch < c.Epoch); {
 		case behind > staleLeaderGrace: // the broker was restored from an old copy
 			extent.Truncated, extent.Fork = true, min(extent.Written, c.Next)
 		case behind > 0 || c.Epoch >= 0 && !answered:

@@ -11,9 +11,9 @@ ON CONFLICT (singleton) DO UPDATE SET topic = $1, revision = c.revision + 1 WHER
 UPDATE own.counter SET cluster_id = $1, topic_ids = array_remove(topic_ids, $2) || $2::text
 
 -- name: add_checkpoints
-INSERT INTO own.checkpoints (topic, partition, next_offset, end_offset)
-SELECT topic, number - 1, next, log_end
-FROM own.counter, unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY AS p (next, log_end, number)
+INSERT INTO own.checkpoints (topic, partition, next_offset, leader_epoch, end_offset)
+SELECT topic, number - 1, next, epoch, log_end
+FROM own.counter, unnest($1::bigint[], $2::int[], $3::bigint[]) WITH ORDINALITY AS p (next, epoch, log_end, number)
 ON CONFLICT DO NOTHING
 
 -- name: note_unsettled

@@ -1,5 +1,5 @@
 -- name: move_checkpoint
-UPDATE own.checkpoints SET next_offset = $2, end_offset = $2, leader_epoch = -1 WHERE partition = $1
+UPDATE own.checkpoints SET next_offset = $2, end_offset = $2, leader_epoch = $3 WHERE partition = $1
 
 -- name: split_unsettled
 -- Makes $2 the first offset of a range, if it lay inside one.
