@@ -4,6 +4,7 @@ package faults
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -80,7 +81,8 @@ func (r *rig) outage(name, how string, begin, end func()) {
 		require.Equal(r, http.StatusOK, status, "/healthz")
 		require.Equal(r, 1.0, r.metric(w, "viewcount_stalled"))
 	}
-	lines := w.output.with("")[linesBefore:]
+	// The first flush tells of its rejects only after it shows in Postgres, and so perhaps after the outage began.
+	lines := slices.DeleteFunc(w.output.with("")[linesBefore:], func(line string) bool { return strings.Contains(line, "rejecting records") })
 	warnings := strings.Count(strings.Join(lines, "\n"), `level=WARN msg="not counting; trying again until this is mended" cause="`+name)
 	assert.Equal(r, 1, warnings, "warnings about %s", name)
 	assert.LessOrEqual(r, len(lines), 3, "lines in the log")
