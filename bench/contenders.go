@@ -69,11 +69,8 @@ func (c contender) cannot(w workload) string {
 	return ""
 }
 
-func workerCommand(ctx context.Context, r *rig, c contender, w workload) (_ []string, err error) {
-	program := r.Binary
-	if program == "" {
-		program, err = r.buildGo(ctx, "./cmd/viewcount")
-	}
+func workerCommand(ctx context.Context, r *rig, c contender, w workload) ([]string, error) {
+	program, err := r.viewcountBinary(ctx)
 	command := []string{program, "run"}
 	if w.rules.Window == recount.Forever {
 		command = append(command, "--window=forever")

@@ -41,6 +41,7 @@ type commands struct {
 	Memory    memoryScenario    `cmd:"" help:"Compare a worker's peak memory with its --memory."`
 	Workers   workersScenario   `cmd:"" help:"Read one backlog with one worker and with several."`
 	Commands  commandsScenario  `cmd:"" help:"Time verify, rebuild, replay and import beside a worker, and measure the tables."`
+	Send      sendScenario      `cmd:"" help:"Time viewcount send on a file of each format."`
 	Latency   latencyScenario   `cmd:"" help:"Time events from publishing until they can be read, at a steady rate."`
 	Idle      idleScenario      `cmd:"" help:"Measure the CPU used while no event comes."`
 	RedisLoss redisLossScenario `cmd:"" help:"Time the return to counting after Redis has lost every claim."`

@@ -101,6 +101,13 @@ func (r *rig) buildGo(ctx context.Context, folder string) (program string, err e
 	return program, r.build(ctx, "go", "build", "-o", program, folder)
 }
 
+func (r *rig) viewcountBinary(ctx context.Context) (string, error) {
+	if r.Binary != "" {
+		return r.Binary, nil
+	}
+	return r.buildGo(ctx, "./cmd/viewcount")
+}
+
 var javaVersion = regexp.MustCompile(`(?m)^JAVA_VERSION="(\d+)`)
 
 // java picks the newest, because the peers are much faster on Java 25 than on 17.
