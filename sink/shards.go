@@ -63,6 +63,9 @@ func (tx transaction) decide(ctx context.Context, statement string, shards []agg
 			open = append(open, i)
 		}
 	}
+	if len(open) == 0 {
+		return nil
+	}
 	stored, err := all[struct {
 		Generation int64
 		Valid      bool
