@@ -14,8 +14,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/viewcount/viewcount/internal/localstack"
@@ -35,6 +37,18 @@ type backlog struct {
 func (r *rig) emptyTopic(ctx context.Context, w workload, prefix string) (*backlog, error) {
 	b := &backlog{workload: w, topic: prefix + "-" + rand.Text()[:8]}
 	return b, localstack.CreateTopic(ctx, r.kafka.Address(), b.topic, w.partitions, nil)
+}
+
+// deleteOwnTopics removes all but the backlogs. Kafka would otherwise compact the changelogs of Kafka Streams during later trials.
+func (r *rig) deleteOwnTopics(ctx context.Context) {
+	client, err := r.topic("").Open(ctx)
+	if err != nil {
+		return
+	}
+	defer client.Close()
+	admin := kadm.NewClient(client)
+	topics, _ := admin.ListTopics(ctx)
+	_, _ = admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), func(name string) bool { return strings.HasPrefix(name, backlogPrefix) })...)
 }
 
 // backlog loads the workload, unless it was kept. The recount's file is named

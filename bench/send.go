@@ -18,8 +18,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/twmb/franz-go/pkg/kadm"
-
-	"github.com/viewcount/viewcount/internal/localstack"
 )
 
 // sentFile is a file for `viewcount send`. Its line is a format of the item, the viewer and the time.
@@ -93,26 +91,27 @@ func (r *rig) timeSend(ctx context.Context, path string, lines int) (took time.D
 	if err != nil {
 		return 0, 0, err
 	}
-	topic := r.topic(fmt.Sprint("send-", time.Now().UnixNano()))
-	client, err := topic.Open(ctx)
+	b, err := r.emptyTopic(ctx, headline, "send")
 	if err != nil {
 		return 0, 0, err
 	}
-	defer client.Close()
-	if err := localstack.CreateTopic(ctx, r.kafka.Address(), topic.Topic, 8, nil); err != nil {
-		return 0, 0, err
-	}
-	send := exec.CommandContext(ctx, program, "send", "--brokers", r.kafka.Address(), "--topic", topic.Topic, path)
+	defer r.deleteOwnTopics(ctx)
+	send := exec.CommandContext(ctx, program, "send", "--brokers", r.kafka.Address(), "--topic", b.topic, path)
 	began := time.Now()
 	if output, err := send.CombinedOutput(); err != nil {
 		return 0, 0, fmt.Errorf("%w\n%s", err, output)
 	}
 	took = time.Since(began)
-	return took, send.ProcessState.SysUsage().(*syscall.Rusage).Maxrss, checkAndDelete(ctx, kadm.NewClient(client), topic.Topic, lines)
+	return took, send.ProcessState.SysUsage().(*syscall.Rusage).Maxrss, r.checkRecords(ctx, b.topic, lines)
 }
 
-func checkAndDelete(ctx context.Context, admin *kadm.Client, topic string, want int) error {
-	ends, err := admin.ListEndOffsets(ctx, topic)
+func (r *rig) checkRecords(ctx context.Context, topic string, want int) error {
+	client, err := r.topic(topic).Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	ends, err := kadm.NewClient(client).ListEndOffsets(ctx, topic)
 	if err := errors.Join(err, ends.Error()); err != nil {
 		return err
 	}
@@ -121,6 +120,5 @@ func checkAndDelete(ctx context.Context, admin *kadm.Client, topic string, want 
 	if records != want {
 		return fmt.Errorf("the topic has %d records of %d", records, want)
 	}
-	_, err = admin.DeleteTopic(ctx, topic)
-	return err
+	return nil
 }

@@ -14,14 +14,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/viewcount/viewcount/internal/localstack"
 	"github.com/viewcount/viewcount/internal/schema"
@@ -198,16 +196,4 @@ func (t *trial) stop(ctx context.Context) {
 		t.postgres.Kill()
 	}
 	t.deleteOwnTopics(ctx)
-}
-
-// deleteOwnTopics removes all but the backlogs. Kafka would otherwise compact the changelogs of Kafka Streams during later trials.
-func (t *trial) deleteOwnTopics(ctx context.Context) {
-	client, err := t.topic("").Open(ctx)
-	if err != nil {
-		return
-	}
-	defer client.Close()
-	admin := kadm.NewClient(client)
-	topics, _ := admin.ListTopics(ctx)
-	_, _ = admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), func(name string) bool { return strings.HasPrefix(name, backlogPrefix) })...)
 }

@@ -39,7 +39,7 @@ func (s *Store) Repair(ctx context.Context, lease aggregator.Lease, repair aggre
 
 func (tx transaction) mend(ctx context.Context, lease aggregator.Lease, repair aggregator.Repair) error {
 	if repair.NewTopic {
-		return tx.leaveTopic(ctx, repair.Survey)
+		return tx.leaveTopic(ctx, len(repair.Survey.Partitions))
 	}
 	if lease.Partitions = repair.Partitions(); len(lease.Partitions) == 0 {
 		return nil
@@ -68,7 +68,7 @@ func (tx transaction) mend(ctx context.Context, lease aggregator.Lease, repair a
 	return nil
 }
 
-func (tx transaction) leaveTopic(ctx context.Context, next aggregator.Survey) error {
+func (tx transaction) leaveTopic(ctx context.Context, partitions int) error {
 	if err := tx.exec(ctx, "note_unread_tails", ReasonTopicDeleted); err != nil {
 		return err
 	}
@@ -77,11 +77,11 @@ func (tx transaction) leaveTopic(ctx context.Context, next aggregator.Survey) er
 		return err
 	}
 	for _, checkpoint := range checkpoints {
-		if err := tx.rewind(ctx, next.CheckpointAt(checkpoint.Partition, 0)); err != nil {
+		if err := tx.rewind(ctx, aggregator.Checkpoint{Partition: checkpoint.Partition, Epoch: -1}); err != nil {
 			return err
 		}
 	}
-	return tx.exec(ctx, "fold_partitions", len(next.Partitions))
+	return tx.exec(ctx, "fold_partitions", partitions)
 }
 
 // rewind takes a checkpoint back to where other records will follow. What was counted stays counted.

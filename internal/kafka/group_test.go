@@ -16,13 +16,13 @@ import (
 	"github.com/viewcount/viewcount/internal/kafka"
 )
 
-// groupWatcher keeps what a member says of its group, and signals its second look at the topic after an assignment.
+// groupWatcher keeps what a member says of its group, and stops it at its second look at the topic after an assignment.
 type groupWatcher struct {
 	mutex    sync.Mutex
 	troubles []error
 	assigned bool
 	looks    int
-	settled  chan struct{}
+	stop     context.CancelFunc
 }
 
 func (w *groupWatcher) GroupTrouble(err error) {
@@ -42,7 +42,7 @@ func (w *groupWatcher) TopicTrouble(error) {
 	defer w.mutex.Unlock()
 	if w.assigned {
 		if w.looks++; w.looks == 2 {
-			close(w.settled)
+			w.stop()
 		}
 	}
 }
@@ -53,18 +53,11 @@ func troublesOnJoining(t *testing.T, cluster *kfake.Cluster, member *kafka.Membe
 	client, err := kgo.NewClient(options...)
 	require.NoError(t, err)
 	defer client.Close()
-	watcher := &groupWatcher{settled: make(chan struct{})}
-	member.Topic, member.Group, member.Watcher = kafka.NewTopic(client, options, "views", 64<<20), "group", watcher
-
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
-	go func() {
-		select {
-		case <-watcher.settled:
-			stop()
-		case <-ctx.Done():
-		}
-	}()
+	watcher := &groupWatcher{stop: stop}
+	member.Topic, member.Group, member.Watcher = kafka.NewTopic(client, options, "views", 64<<20), "group", watcher
+
 	require.NoError(t, member.Run(ctx, func(_ context.Context, _ []int32, stop <-chan struct{}) error {
 		<-stop
 		return nil
@@ -73,19 +66,12 @@ func troublesOnJoining(t *testing.T, cluster *kfake.Cluster, member *kafka.Membe
 	return watcher.troubles
 }
 
-func newCluster(t *testing.T) *kfake.Cluster {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, "views"))
-	require.NoError(t, err)
-	t.Cleanup(cluster.Close)
-	return cluster
-}
-
 func TestJoiningEndsATroubleFromJustBefore(t *testing.T) {
 	t.Parallel()
 	for protocol, key := range map[string]kmsg.Key{"classic": kmsg.JoinGroup, "KIP-848": kmsg.ConsumerGroupHeartbeat} {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
-			cluster := newCluster(t)
+			cluster := newCluster(t, 1, 2)
 			cluster.ControlKey(key.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 				response := request.ResponseKind()
 				switch response := response.(type) {
@@ -109,7 +95,7 @@ func TestASessionTimeoutThatTheBrokerRefusesIsRaised(t *testing.T) {
 	t.Parallel()
 	member := &kafka.Member{SessionTimeout: 2 * time.Second}
 
-	for _, trouble := range troublesOnJoining(t, newCluster(t), member) {
+	for _, trouble := range troublesOnJoining(t, newCluster(t, 1, 2), member) {
 		assert.NoError(t, trouble)
 	}
 	assert.Equal(t, 6*time.Second, member.SessionTimeout)

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/viewcount/viewcount/aggregator"
@@ -150,9 +149,7 @@ func (p *topic) produceOversized(records int) {
 // The client holds a fetch for each broker, so their number must not multiply a worker's memory.
 func TestManyBrokersShareTheMemoryForFetches(t *testing.T) {
 	const brokers, memory, recordSize, perBroker = 8, 256 << 20, 1000, 2000
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(brokers), kfake.SeedTopics(brokers, "views"))
-	require.NoError(t, err)
-	defer cluster.Close()
+	cluster := newCluster(t, brokers, brokers)
 	options := []kgo.Opt{
 		kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(16 << 10),

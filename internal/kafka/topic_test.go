@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/viewcount/viewcount/aggregator"
@@ -36,6 +37,14 @@ func newTopic(t *testing.T) *topic {
 	p.client = p.producer()
 	p.Topic = kafka.NewTopic(p.client, options, p.server.Topic, 64<<20)
 	return p
+}
+
+// newCluster is for a test that needs brokers of its own. Its topic is "views".
+func newCluster(t *testing.T, brokers int, partitions int32) *kfake.Cluster {
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(brokers), kfake.SeedTopics(partitions, "views"))
+	require.NoError(t, err)
+	t.Cleanup(cluster.Close)
+	return cluster
 }
 
 func (p *topic) producer(options ...kgo.Opt) *kgo.Client {
